@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import structlog
@@ -19,7 +19,8 @@ import structlog
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
 from support.campaign.faults import FAULTS, STEPS
-from support.campaign.rounds import plan, play
+from support.campaign.rounds import plan
+from support.campaign.side_by_side import side_by_side
 from support.campaign.site import TestedSite
 from support.postgres import postgres
 
@@ -34,6 +35,7 @@ KINDS = (
     "late",
     "audit",
     "no recovery",
+    "stalled",
     "error",
 )
 
@@ -48,8 +50,27 @@ def tell(played):
     )
 
 
+def make_site(folder, number):
+    site = TestedSite(folder / f"site{number}", postgres() if number == 1 else None, own_disk=True)
+    disk = "a tmpfs" if site.mounted else "a limit on file size"
+    print(f"Site {number}: {'PostgreSQL' if site.postgres else 'SQLite'}; its full disk is {disk}")
+    return site
+
+
+def tell_site(number, outcome):
+    done = sum(each.writing >= 0 for each in outcome.rounds)
+    writes = f"{len(outcome.arrivals)} writes and {len(outcome.commands)} commands"
+    print(
+        f"Site {number} {'FAILED' if outcome.breaches else 'ended'}: {done} of {len(outcome.rounds)} rounds; "
+        f"{writes}, {'all' if outcome.judged else 'NOT'} checked; {len(outcome.breaches)} breaches"
+    )
+    for kind, words in outcome.breaches:
+        print(f"Site {number}, {kind}: {words}")
+    sys.stdout.flush()
+
+
 def report(outcomes):
-    rounds = [each for outcome in outcomes for each in outcome.rounds if each.flowing >= 0]
+    rounds = [each for outcome in outcomes for each in outcome.rounds if each.writing >= 0]
     print(f"\n{'Fault':32}{'Count':>6}{'Median s':>10}{'Worst s':>9}")
     for name in FAULTS:
         if times := [each.flowing for each in rounds if name in each.faults]:
@@ -65,6 +86,13 @@ def report(outcomes):
     print("Automatic commands at the PLC:", sum(len(outcome.commands) for outcome in outcomes))
     print("Audit records, verified:", sum(len(outcome.audit) for outcome in outcomes))
     print("Breaches:", ", ".join(f"{kind} {sum(k == kind for k, _ in breaches)}" for kind in KINDS))
+    failed, unchecked = (
+        sum(bool(each.breaches) for each in outcomes),
+        sum(not each.judged for each in outcomes),
+    )
+    print(f"Sites: {len(outcomes)}, of which {failed} failed and {unchecked} were not checked")
+    if not rounds:
+        return False
     for what, times in (
         ("Data", [r.flowing for r in rounds]),
         ("The next write", [r.writing for r in rounds]),
@@ -79,10 +107,8 @@ def report(outcomes):
     late_starts = sum("kill -9" in each.faults for each in slow)
     print(f"Rounds with no data within {TARGET} s: {len(slow)}, of which {late_starts} had a kill")
     # A heartbeat that was sent before a stall arrives after it, whatever the service does.
-    oldest = max(each.oldest_shown for each in rounds if "stalled link" not in each.faults)
+    oldest = max((each.oldest_shown for each in rounds if "stalled link" not in each.faults), default=0)
     print(f"Oldest estimate under a heartbeat, but for stalls: {oldest:.1f} s")
-    for kind, words in breaches:
-        print(f"{kind}: {words}")
     return not breaches and not slow
 
 
@@ -97,17 +123,13 @@ def main():
     logging.disable()  # the PLC's own complaints
     structlog.configure(logger_factory=structlog.ReturnLoggerFactory())
     rounds, began = plan(options.seed, options.faults, options.only), time.monotonic()
-    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(options.sites) as pool:
-        played = []
-        for number in range(options.sites):
-            folder = (options.keep or Path(scratch)).absolute() / f"site{number}"
-            site = TestedSite(folder, postgres() if number == 1 else None, own_disk=True)
-            disk = "a tmpfs" if site.mounted else "a limit on file size"
-            print(f"Site {number}: {'PostgreSQL' if site.postgres else 'SQLite'}; its full disk is {disk}")
-            played.append(
-                pool.submit(play, site, rounds[number :: options.sites], options.seed + number, tell)
-            )
-        passed = report([each.result() for each in played])
+    plans = [own for number in range(options.sites) if (own := rounds[number :: options.sites])]
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        folder, outcomes = (options.keep or Path(scratch)).absolute(), []
+        for number, outcome in side_by_side(partial(make_site, folder), plans, options.seed, tell):
+            tell_site(number, outcome)
+            outcomes.append(outcome)
+        passed = report(outcomes)
     print(f"{(time.monotonic() - began) / 60:.1f} min, {sum(os.times()[:4]) / 60:.1f} min of CPU")
     sys.exit(not passed)
 

@@ -1,12 +1,21 @@
 """A short campaign against `smeltwise run`, and the oracle against records that are wrong on purpose."""
 
+import subprocess
+import sys
+import threading
+
+import psutil
 import pytest
 
 from support.campaign.command_oracle import Budget, Departure, judge_commands
 from support.campaign.faults import FAULTS, STEPS
+from support.campaign.locks import TABLE, locked_postgres, locked_sqlite
 from support.campaign.oracle import Accept, Arrival, Bar, Limits, judge
-from support.campaign.rounds import Round, plan, play
+from support.campaign.rounds import Outcome, Round, plan, play
+from support.campaign.side_by_side import side_by_side
 from support.campaign.site import TestedSite as SiteUnderTest
+from support.plc import eventually
+from support.postgres import postgres
 
 
 def test_no_fault_makes_a_wrong_write_and_data_comes_back(tmp_path):
@@ -17,12 +26,59 @@ def test_no_fault_makes_a_wrong_write_and_data_comes_back(tmp_path):
         Round(["lost database", "damaged model", "kill -9"], "received", 1),
         Round(["stalled link", "locked database", "clock back"], "intended", 2),
     ]
-    outcome = play(SiteUnderTest(tmp_path), rounds, seed=0)
-    assert outcome.breaches == []
+    outcome = play(SiteUnderTest(tmp_path), Outcome(rounds), seed=0)
+    assert outcome.breaches == [] and outcome.judged
     assert len(outcome.arrivals) >= 8 and outcome.commands
     causes = [record["detail"].get("cause") for record in outcome.audit]
     assert "the service stopped during the write" in causes
     assert "clock_jump" in [record["type"] for record in outcome.audit]
+
+
+def test_a_site_that_raises_or_stalls_fails_with_its_cause():
+    released = threading.Event()
+
+    def make_site(number):
+        if number == 0:
+            released.wait()
+        raise OSError("no disk")
+
+    ended = dict(side_by_side(make_site, [[], []], seed=0, stall=1))
+    released.set()
+    (stalled, where), (error, cause) = ended[0].breaches[0], ended[1].breaches[0]
+    assert (stalled, error) == ("stalled", "error") and not ended[0].judged
+    assert "released.wait()" in where and "OSError: no disk" in cause
+
+
+HOLDERS = {
+    "sqlite": ("sqlite3", ["PRAGMA journal_mode = WAL", "BEGIN IMMEDIATE"]),
+    "postgres": ("psycopg", [f"CREATE TABLE {TABLE} (); COMMIT", f"BEGIN; TABLE {TABLE}"]),
+}
+
+
+@pytest.mark.parametrize(("kind", "locked"), [("sqlite", locked_sqlite), ("postgres", locked_postgres)])
+def test_a_lock_that_cannot_be_had_counts_only_if_the_paused_service_has_it(tmp_path, kind, locked):
+    at = postgres().new_database() if kind == "postgres" else str(tmp_path / "a.db")
+
+    def python(code):
+        command = [sys.executable, "-uc", f"at = {at!r}; {code}; print(); input()"]
+        return psutil.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
+    driver, statements = HOLDERS[kind]
+    holding = f"import {driver}; link = {driver}.connect(at); all(map(link.execute, {statements}))"
+    with python(holding) as holder, python("pass") as other:
+        try:
+            holder.stdout.readline()
+            other.suspend()
+            for wrong in (holder, other):  # one is not paused, and one has no lock
+                with pytest.raises(AssertionError), locked(at, wrong, 0.1):
+                    pass
+            holder.suspend()
+            eventually(lambda: holder.status() == psutil.STATUS_STOPPED)
+            with locked(at, holder, 0.1):
+                pass
+        finally:
+            holder.kill()
+            other.kill()
 
 
 def test_the_long_plan_has_every_fault_and_a_kill_at_every_step():

@@ -2,16 +2,15 @@
 
 import resource
 import signal
-import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 
 import httpx
 import psutil
 
-from smeltwise.storage.records.tables import AuditRecord
+from support.campaign.locks import locked_postgres, locked_sqlite
 from support.campaign.oracle import UNDER_WAY, Bar
 from support.campaign.plant import FREE, FROZEN_AFTER, STANDBY
 from support.plc import eventually
@@ -189,19 +188,10 @@ def takeover(site, random):
         site.start()
 
 
-@contextmanager
 def locked_database(site, random):
     if site.postgres:
-        import psycopg
-
-        with psycopg.connect(site.database) as connection:
-            connection.execute(f"LOCK TABLE {AuditRecord.__tablename__}")
-            yield
-    else:
-        with closing(sqlite3.connect(site.data / "smeltwise.db", 60, isolation_level=None)) as connection:
-            with suppress(sqlite3.OperationalError):  # a paused service has locked it already
-                connection.execute("BEGIN EXCLUSIVE")
-            yield
+        return locked_postgres(site.database, site.process)
+    return locked_sqlite(site.data / "smeltwise.db", site.process)
 
 
 @contextmanager

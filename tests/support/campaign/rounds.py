@@ -4,6 +4,7 @@ import json
 import math
 import random
 import time
+import traceback
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from itertools import cycle
@@ -52,6 +53,7 @@ class Outcome:
     commands: list = field(default_factory=list)
     audit: list = field(default_factory=list)
     breaches: list = field(default_factory=list)
+    judged: bool = False  # whether it got as far as the check of its writes
 
 
 def plan(seed, faults, only=None):
@@ -68,11 +70,15 @@ def plan(seed, faults, only=None):
     return rounds
 
 
-def play(site, rounds, seed, tell=lambda played: None):
-    outcome, luck = (
-        Outcome(rounds, arrivals=site.plant.arrivals, commands=site.plant.commands),
-        random.Random(seed),
-    )
+def failure(error, during=""):
+    """The breach for an error that ended a site's rounds."""
+    kind = "no recovery" if isinstance(error, AssertionError | psutil.TimeoutExpired) else "error"
+    return kind, during + "".join(traceback.format_exception(error))
+
+
+def play(site, outcome, seed, tell=lambda played: None):
+    """Plays the outcome's rounds, and fills it in on the way."""
+    outcome.arrivals, outcome.commands, luck = site.plant.arrivals, site.plant.commands, random.Random(seed)
     with closing(site), ExitStack() as stack:
         site.prepare()
         site.start()
@@ -88,16 +94,16 @@ def play(site, rounds, seed, tell=lambda played: None):
             operator.start()
             stack.callback(operator.going_home.set)
         try:
-            for each in rounds:
+            for each in outcome.rounds:
                 _play_round(site, client, each, luck)
                 tell(each)
             calm = time.monotonic()
             _until(site, lambda: {a.asset for a in outcome.arrivals if a.time > calm} >= set(FREE))
-        except (AssertionError, psutil.TimeoutExpired) as error:
-            outcome.breaches.append(("no recovery", f"{each}: {error}"))
+        except Exception as error:
+            outcome.breaches.append(failure(error, f"{each}: "))
         for operator in operators:
             operator.going_home.set()
-            operator.join()
+            operator.join(PATIENCE)
             outcome.breaches += [("error", error) for error in operator.errors]
         _wind_up(site, client, outcome, calm=time.monotonic())
     return outcome
@@ -169,6 +175,7 @@ def _wind_up(site, client, outcome, calm):
     plant, free = site.plant, set(FREE) - {INTERLOCKED}
     bars = plant.bars + plant.unarmed
     outcome.breaches += judge_commands(plant.commands, plant.departures, outcome.audit, BUDGET, free, bars)
+    outcome.judged = True
     if not site.plant.measured(site.site.history.read(FREE, "cell_voltage")["value"].max()) > calm:
         outcome.breaches.append(("no recovery", "the last samples are not in the history"))
     for word in (PASSWORD, DATABASE_PASSWORD, *site.tokens.values(), "Traceback"):

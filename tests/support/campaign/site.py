@@ -85,7 +85,7 @@ class TestedSite:
     def __init__(self, folder, postgres=None, own_disk=False):
         self.folder, self.data, self.postgres = folder, folder / "data", postgres
         self.data.mkdir(parents=True)
-        self.process, self.port = None, free_port()
+        self.process, self._others, self.port = None, [], free_port()
         self.database = postgres and postgres.new_database()
         self.plant = WatchedPlc(folder)
         self._servers = self._exchange_certificates()
@@ -134,7 +134,8 @@ class TestedSite:
         config = config.replace("DATABASE", f'database = "{database}"').replace('"plugins"', '"../plugins"')
         (folder / "smeltwise.toml").write_text(config)
         with (folder / "service.log").open("a") as log:
-            return psutil.Popen([*COMMAND, "run"], cwd=folder, stderr=log), folder / "service.log"
+            self._others.append(psutil.Popen([*COMMAND, "run"], cwd=folder, stderr=log))
+        return self._others[-1], folder / "service.log"
 
     def kill(self):
         self.process.kill()
@@ -153,9 +154,16 @@ class TestedSite:
             file.write(struct.pack("d", seconds_ahead))
 
     def close(self):
-        if self.process and self.process.poll() is None:
-            self.kill()
+        self.abandon()
         self.plant.close()
+
+    def abandon(self):
+        """End its services and give its disk back. Any thread may call this; it does not wait for the PLC."""
+        for process in (self.process, *self._others):
+            if process and process.poll() is None:
+                process.kill()
+                process.wait(PATIENCE)
         if self.mounted:
+            self.mounted = False
             shutil.copytree(self.data, self.folder / "data-as-left")
             subprocess.run(["umount", "--lazy", self.data], check=True)
