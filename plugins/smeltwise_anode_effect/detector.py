@@ -23,7 +23,7 @@ from smeltwise_anode_effect.tally import HORIZON, SOONEST, Curve, Tally
 
 FOLDS = 3  # no classifier does without more than one such part of the period
 FEWEST_EFFECTS = 5
-ROWS_AT_ONCE = 1_500_000
+ROWS_AT_ONCE = 400_000
 IN_EFFECT = "the pot is in an anode effect, or just out of one"
 
 

@@ -7,6 +7,7 @@ from smeltwise_anode_effect.settings import AnodeEffectSettings
 from smeltwise_pot.effects import Effects, find_effects, in_effect
 
 STEP = 3  # s
+FAR_APART = 4 * 3600  # s; the samples between two such effects are not read
 
 
 def past_effects(data: Dataset, settings: AnodeEffectSettings) -> dict[str, Effects]:
@@ -36,4 +37,7 @@ def warnable(data: Dataset, asset: str, effects: Effects, after: int) -> np.ndar
     """
     start = effects.start[effects.start > data.start.astype(np.int64) + after]
     start = start[start <= data.end.astype(np.int64)]
-    return start[data.causes(Rows(asset, start - 60), ()) == ""] if len(start) else start
+    if not len(start):
+        return start
+    close = np.split(start, np.flatnonzero(np.diff(start) > FAR_APART) + 1)
+    return start[np.concatenate([data.causes(Rows(asset, some - 60), ()) for some in close]) == ""]

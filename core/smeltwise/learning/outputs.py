@@ -5,14 +5,15 @@ from functools import partial
 import numpy as np
 
 from smeltwise.api.advisor import Advisor
-from smeltwise.api.batch import Value, gather
+from smeltwise.api.batch import Value, gather, runs_of
 from smeltwise.api.dataset import Dataset, Rows
 from smeltwise.api.declarations import Output
 from smeltwise.api.signals import column
-from smeltwise.base.times import to_seconds
+from smeltwise.base.times import seconds, to_seconds
 from smeltwise.storage.history.store import History
 from smeltwise.storage.history.tracks import keys, reach
 from smeltwise.windows.run import advise, shape_of
+from smeltwise.windows.series import VALUES_AT_ONCE
 
 
 def _shape(output: Output, data: Dataset, rows: Rows) -> tuple[int, ...]:
@@ -50,13 +51,20 @@ class RecordedOutputs:
     def _read(self, name: str, rows: Rows, shape: tuple[int, ...]) -> np.ndarray:
         columns = [column(name, index + 1) for index in range(shape[1])] if len(shape) > 1 else [name]
         values = np.full((len(rows), len(columns)), np.nan)
-        order = np.argsort(rows.assets, kind="stable")
-        assets, starts = np.unique(rows.assets[order], return_index=True)
-        for asset, places in (
-            zip(assets.tolist(), np.split(order, starts[1:]), strict=False) if columns else ()
-        ):
-            time = to_seconds(rows.time[places])
-            start = int(time.min()) - reach(self._estimates.signal(name))
-            tracks = self._estimates.tracks([asset], columns, start, int(time.max()))
-            values[places] = np.concatenate([track.at(keys(0, time)) for track in tracks]).T
+        if not values.size:
+            return values.reshape(shape)
+        first, run = runs_of(rows.assets)
+        assets, number = np.unique(rows.assets[first], return_inverse=True)
+        number, time = number if run is None else number[run], to_seconds(rows.time)
+        back = reach(self._estimates.signal(name))
+        each = (len(columns) + 2) * (np.ptp(time) + back + 1) / seconds(self._advisor.every)
+        together = max(
+            1, int(VALUES_AT_ONCE / each)
+        )  # assets: a file holds them all, and is unpacked once for these
+        for low in range(0, len(assets), together):
+            places = np.flatnonzero((number >= low) & (number < low + together))
+            period = int(time[places].min()) - back, int(time[places].max())
+            tracks = self._estimates.tracks(assets[low : low + together].tolist(), columns, *period)
+            at = keys(number[places] - low, time[places])
+            values[places] = np.concatenate([track.at(at) for track in tracks]).T
         return values.reshape(shape)

@@ -17,6 +17,7 @@ from smeltwise.storage.history.tracks import keys
 from smeltwise.windows.batches import Windows, joined
 from smeltwise.windows.chunks import chunk_size, look_back, moment_cuts
 from smeltwise.windows.samples import StoredSamples
+from smeltwise.windows.series import Series
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,6 +40,7 @@ class StoredDataset(Dataset):
         self.assets: tuple[str, ...] = tuple(self._group_of if assets is None else map(str, assets))
         self.start, self.end = np.datetime64(start, "s"), np.datetime64(end, "s")
         self.zone = history.zone
+        self._series: dict[tuple[str, int, Agg], Series] = {}
 
     def group(self, asset: str) -> str:
         return self._group_of[asset].name
@@ -144,20 +146,13 @@ class StoredDataset(Dataset):
         return table.sort_values(["asset", "time", "index"], ignore_index=True)
 
     def series(self, signal: str, asset: str, every: str, agg: Agg = "last") -> tuple[np.ndarray, np.ndarray]:
-        grid, group, about = (
-            Grid(seconds(every), self.zone),
-            self._group_of[asset],
-            self._history.require(signal),
-        )
+        grid, about = Grid(seconds(every), self.zone), self._history.require(signal)
         first, last = int(grid.index(self._start)) + 1, int(grid.index(self._end))
-        values = np.full((len(group.columns(about)), max(0, last - first + 1)), np.nan, np.float32)
-        size = max(1, 14 * DAY // grid.step)
-        for low in range(first, last + 1, size):
-            bins = StoredSamples(self._history, group, [asset]).bins(
-                signal, grid, low, min(low + size - 1, last), agg
+        if (key := (signal, grid.step, agg)) not in self._series:
+            self._series[key] = Series(
+                self._history, self._group_of, self.assets, about, agg, grid, first, last
             )
-            if bins is not None:
-                values[:, low - first : low - first + size] = bins[:, 0]
+        values = self._series[key].of(asset)
         return to_datetime64(grid.point(np.arange(first, last + 1))), values if about.per else values[0]
 
     def labels(self, label: Label) -> tuple[Rows, np.ndarray]:

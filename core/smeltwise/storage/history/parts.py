@@ -3,7 +3,6 @@
 The segment's index says which rows belong to which asset, so a reader opens only the row groups that it needs.
 """
 
-import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
@@ -14,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from smeltwise.storage.history.sharing import places_of, shared, shared_array, shared_rows
 from smeltwise.storage.history.tracks import Piece
 
 GROUP_ROWS = 32_768
@@ -43,10 +43,9 @@ class Part:
 
     @classmethod
     def from_index(cls, folder: Path, entry: Mapping[str, Any], sequence: int) -> "Part":
-        bounds, spans, groups = (np.array(entry[name], np.int64) for name in _ARRAYS)
-        # A month of a line has thousands of parts, with the same names.
-        columns, assets = (list(map(sys.intern, entry[names])) for names in ("columns", "assets"))
-        about = frozenset(columns), entry["whole_days"], assets
+        about = shared(frozenset(entry["columns"])), entry["whole_days"], shared(tuple(entry["assets"]))
+        bounds, spans = shared_array(tuple(entry["bounds"])), shared_rows(entry["spans"])
+        groups = np.array(entry["groups"], np.int64)
         sequences = frozenset(entry.get("imports", [sequence]))
         return cls(folder / entry["file"], *about, bounds, spans, groups, sequences)
 
@@ -68,7 +67,7 @@ class Part:
 
     @cached_property
     def _place(self) -> dict[str, int]:
-        return {asset: place for place, asset in enumerate(self.assets)}
+        return places_of(tuple(self.assets))
 
     def places(self, assets: Iterable[str]) -> np.ndarray:
         """Of those that it has. A read of one asset must not go through them all."""

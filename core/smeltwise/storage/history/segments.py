@@ -23,6 +23,7 @@ from smeltwise.base.errors import SmeltwiseError
 from smeltwise.base.files import sync
 from smeltwise.storage.history.notes import change_note, read_note
 from smeltwise.storage.history.parts import Damaged, Part, lost
+from smeltwise.storage.history.sharing import shared
 
 FORMAT, MERGED_FORMAT = 1, 2
 INDEX, PARTS, IMPORTS = "index.json", "parts.json", "imports.json"
@@ -70,7 +71,10 @@ class Segment:
             if index["format"] == FORMAT:
                 index["parts"] = self._parts(index["parts"])
                 index |= summary(index["parts"])
-            return {**index, **{name: frozenset(index[name]) for name in ("columns", "assets", "days")}}
+            return {
+                **index,
+                **{name: shared(frozenset(index[name])) for name in ("columns", "assets", "days")},
+            }
 
     @property
     def is_merged(self) -> bool:
