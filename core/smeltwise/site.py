@@ -76,15 +76,18 @@ class Site:
                 signals |= {name: replace(signal, name=name) for name in names}
         return History(self.data_dir / "estimates", signals, self.zone, self.simulated)
 
-    def close_days(self) -> bool:
-        """Bring the derived daily figures up to date. True if those of the signals changed."""
+    def close_days(self, until: int = LATEST) -> bool:
+        """Bring the derived daily figures up to date. True if those of the signals changed.
+
+        The days from the midnight `until` on are left to a later call.
+        """
         remember_members(self.history, self.config)
         kinds = dict.fromkeys(group.kind for group in self.config.groups.values())
         groups = [group for kind in kinds for group in self.groups(EARLIEST, LATEST, kind)]
         setups = self.config.advisors.values()
         periods = {o.name: setup.period for setup in setups for o in setup.outputs if isinstance(o, Estimate)}
-        close_estimate_days(self.estimates, groups, periods)
-        changed = close_signal_days(self.history, groups)
+        close_estimate_days(self.estimates, groups, periods, until)
+        changed = close_signal_days(self.history, groups, until)
         for history in (self.history, self.estimates):
             merge_if_possible(history)
         return changed

@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from smeltwise.api.tracks import STRIDE, Track, keys
+from smeltwise.api.tracks import Track, keys
 from smeltwise.base.times import DAY
 
 SHORTEST_DAY = DAY - 7200
@@ -19,22 +19,33 @@ class DaySamples:
     def __init__(self, track: Track, assets: int, edges: np.ndarray, longest: int | None = None) -> None:
         self._whole, self._edges = track, edges
         self.track = track.between(assets, edges[0], edges[-1] - 1)
-        known, self.value = self.track.known, self.track.values[0].astype(np.float64)
-        day = np.searchsorted(edges, known, side="right") - 1
-        held = np.minimum(np.diff(self.track.key, append=STRIDE * assets), edges[day + 1] - known)
-        held = np.minimum(held, self.track.life if longest is None else longest)
+        self.value, self.shape = self.track.values[0].astype(np.float64), (assets, len(edges) - 1)
+        key, ends = self.track.key, keys(np.arange(assets)[:, None], edges[1:]).ravel()
+        after = np.searchsorted(key, ends)
+        sizes = np.diff(after, prepend=0)
+        self.cell = np.repeat(np.arange(len(ends)), sizes)
+        self._filled = np.flatnonzero(sizes)
+        self._firsts, lasts = (after - sizes)[self._filled], after[self._filled] - 1
+        self.weight = held = np.empty(len(key), np.int64)
+        np.subtract(key[1:], key[:-1], out=held[:-1])
+        held[lasts] = ends[self._filled] - key[lasts]
+        np.minimum(held, self.track.life if longest is None else longest, out=held)
         # A report of a whole day is no reading of the next.
-        self.weight = np.where(np.isfinite(self.value) & (self.track.lag < SHORTEST_DAY), held, 0)
-        self.cell, self.shape = self.track.asset * (len(edges) - 1) + day, (assets, len(edges) - 1)
-        self.seconds = self.total(1.0)
+        held[~np.isfinite(self.value) | (self.track.lag >= SHORTEST_DAY)] = 0
+        self.seconds = self.count(held)
 
     def count(self, amounts: np.ndarray, which: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The sum of an amount for each sample, or for each of `which`."""
-        return np.bincount(self.cell[which], amounts, self.shape[0] * self.shape[1]).reshape(self.shape)
+        sums = np.zeros(self.shape)
+        if isinstance(which, slice) and which == slice(None):
+            sums.flat[self._filled] = np.add.reduceat(amounts, self._firsts, dtype=np.float64)
+        else:
+            sums.flat[:] = np.bincount(self.cell[which], amounts, sums.size)
+        return sums
 
     def total(self, values: np.ndarray | float) -> np.ndarray:
         """The integral of a value for each sample, over seconds."""
-        return self.count(np.nan_to_num(values) * self.weight)
+        return self.count((values if np.isfinite(values).all() else np.nan_to_num(values)) * self.weight)
 
     def if_seen(self, figures: np.ndarray) -> np.ndarray:
         """With NaN for the days that have no good sample."""

@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from smeltwise.api.signals import split_column
+from smeltwise.base.checkpoints import Interrupted, checkpoint
 from smeltwise.base.progress import track as show
 from smeltwise.base.times import DAY, LATEST, Grid
 from smeltwise.config.groups import Group
@@ -48,7 +50,7 @@ def main_sources(group: Group) -> set[str]:
     return {name for figure in kind.daily for name in (figure.sources[0], *kind.origins(figure.sources[0]))}
 
 
-def close_signal_days(history: History, groups: Collection[Group]) -> bool:
+def close_signal_days(history: History, groups: Collection[Group], until: int = LATEST) -> bool:
     recipes = []
     for group in (group for group in groups if group.asset_kind.daily):
         kind = group.asset_kind
@@ -62,24 +64,28 @@ def close_signal_days(history: History, groups: Collection[Group]) -> bool:
         basis = hashlib.sha256(repr((RULES, history.zone.key, numbers, settings)).encode()).hexdigest()[:12]
         reaches = {signal.name: max(reach(signal), LONGEST) for signal in signals}
         recipes.append(_Recipe(group, main_sources(group), reaches, basis, partial(signal_figures, history)))
-    return _close(history, recipes, LONGEST)
+    return _close(history, recipes, LONGEST, until)
 
 
-def close_estimate_days(history: History, groups: Collection[Group], periods: Mapping[str, int]) -> bool:
+def close_estimate_days(
+    history: History, groups: Collection[Group], periods: Mapping[str, int], until: int = LATEST
+) -> bool:
     """Each estimate's mean and the share of the day that it covers, as `NAME.mean` and `NAME.coverage`."""
     figures = partial(estimate_figures, history, periods)
     return _close(
         history,
         [_Recipe(g, periods, dict.fromkeys(periods, 0), history.zone.key, figures) for g in groups],
         0,
+        until,
     )
 
 
 def summarised_until(history: History, groups: Collection[Group]) -> int:
     """A time before which no recorded sample is still needed for the groups' daily figures."""
-    done = read_note(history.segments.folder / MARKER).get("assets", {})
+    done = (note := read_note(history.segments.folder / MARKER)).get("assets", {})
     oldest = min((done.get(asset, 0) for group in groups for asset in group.assets), default=math.inf)
     waiting = [s.first for s in history.segments.list() if s.source == "live" and s.sequence > oldest]
+    waiting += note.get("left", []) if groups else []
     return int(Grid(DAY, history.zone).floor(min(waiting))) if waiting else LATEST
 
 
@@ -114,8 +120,11 @@ def _covered(parts: Sequence[Part], asset: pa.Array, day: np.ndarray, grid: Grid
     return found
 
 
-def _close(history: History, recipes: Sequence[_Recipe], back: int) -> bool:
-    """Derive the days whose samples or basis have changed, and those `back` seconds before. True if there were any."""
+def _close(history: History, recipes: Sequence[_Recipe], back: int, until: int) -> bool:
+    """Derive the days whose samples or basis have changed, and those `back` seconds before. True if there were any.
+
+    Those from the midnight `until` on are noted as left for the next call. So are the rest, if it is interrupted.
+    """
     if not recipes or not history.segments.folder.exists():
         return False
     with history.segments.locked("upkeep"):
@@ -125,19 +134,26 @@ def _close(history: History, recipes: Sequence[_Recipe], back: int) -> bool:
         if note.get("zone") != history.zone.key:
             move_to_midnights(history)
         segments = [segment for segment in history.segments.list() if segment.source != "derived"]
-        todo = []
+        grid, todo, left = Grid(DAY, history.zone), [], set[int]()
         for recipe in recipes:
             oldest = min(done.get(a, 0) * (bases.get(a) == recipe.basis) for a in recipe.group.assets)
-            todo += [
-                (recipe, *chunk)
-                for chunk in _due(history, recipe, segments, oldest, note.get("again", ()), back)
-            ]
-        if todo:
-            _derive(history, todo, segments)
+            after = max(recipe.reaches.values(), default=0)
+            again = [(first - back, last + after) for first, last in note.get("again", ())]
+            again += [(day, day) for day in note.get("left", ())]
+            days, rate = _due(history, recipe, segments, oldest, again, back)
+            later = grid.point(days) >= until
+            left.update(grid.point(days[later]).tolist())
+            todo += [(recipe, *chunk) for chunk in _chunks(recipe.group.assets, days[~later], grid, rate)]
+        rest = todo[_derive(history, todo, segments) :] if todo else []
+        left.update(day for *_, edges in rest for day in edges[:-1].tolist())
         newest = max((segment.sequence for segment in segments), default=0)
         assets = {asset: recipe.basis for recipe in recipes for asset in recipe.group.assets}
         marks = done | dict.fromkeys(assets, newest)
-        change_note(path, assets=marks, bases=bases | assets, zone=history.zone.key, again=[])
+        change_note(
+            path, assets=marks, bases=bases | assets, zone=history.zone.key, again=[], left=sorted(left)
+        )
+        if rest:
+            raise Interrupted
         return bool(todo)
 
 
@@ -148,7 +164,8 @@ def _due(
     oldest: int,
     again: Sequence[Sequence[int]],
     back: int,
-) -> Iterator[tuple[Sequence[str], np.ndarray]]:
+) -> tuple[np.ndarray, float]:
+    """The numbers of the days, and the most samples a second that an asset has on them."""
     grid, assets = Grid(DAY, history.zone), recipe.group.assets
 
     def parts(
@@ -162,7 +179,7 @@ def _due(
                 if len(spans := part.spans[part.places(assets)]):
                     yield part, spans
 
-    changed = [(first - back, last + max(recipe.reaches.values(), default=0)) for first, last in again]
+    changed = list(again)
     for segment in (segment for segment in segments if segment.sequence > oldest):
         first, last = _newer_than(history, segment, oldest)
         for part, spans in parts([segment], recipe.reaches, first, last + 1):
@@ -171,7 +188,7 @@ def _due(
                 spans = spans.clip(first, last)
                 changed.append((spans.min() - back, spans.max() + after + DAY * part.whole_days))
     if not changed:
-        return iter(())
+        return np.empty(0, np.int64), 1 / DAY
     wanted = np.unique(grid.index(np.clip(changed, 0, LATEST)), axis=0)
     start, end = grid.point(np.array([wanted.min(), wanted.max() + 1]))
     days: set[int] = set()
@@ -181,7 +198,7 @@ def _due(
             days.update(range(first, last + 1))
         rate = max(rate, min(part.rate, 1))
     due = [day for day in sorted(days) if ((wanted[:, 0] <= day) & (day <= wanted[:, 1])).any()]
-    return _chunks(assets, due, grid, rate)
+    return np.array(due, np.int64), rate
 
 
 def _newer_than(history: History, segment: Segment, sequence: int) -> tuple[int, int]:
@@ -194,7 +211,8 @@ def _newer_than(history: History, segment: Segment, sequence: int) -> tuple[int,
 
 def _derive(
     history: History, todo: Sequence[tuple[_Recipe, Sequence[str], np.ndarray]], segments: Sequence[Segment]
-) -> None:
+) -> int:
+    """Gives how many of `todo` it has stored, which is all unless it was interrupted."""
     grid = Grid(DAY, history.zone)
     # Retention takes whole segments, so a day that starts before this may have lost some of its samples.
     expired = min((segment.first + DAY for segment in segments if segment.source == "live"), default=0)
@@ -202,8 +220,9 @@ def _derive(
     near = history.visit(lambda segment, part: segment.source == "import" and part, None, first, last)
     imports = [part for part in near if part]
     blanks = []
-    with history.writing("derived", history.is_simulated(first, last)) as writer:
+    with history.writing("derived", history.is_simulated(first, last)) as writer, suppress(Interrupted):
         for recipe, assets, edges in show(todo, "Deriving daily figures"):
+            checkpoint()
             asset, time = pa.array(np.repeat(assets, len(edges) - 1)), np.tile(edges[:-1], len(assets))
             values, blank = {}, {}
             for found in recipe.figures(recipe.group, assets, edges):
@@ -217,9 +236,10 @@ def _derive(
             columns = {name: pa.array(figure, from_pandas=True) for name, figure in values.items()}
             writer.add(pa.table({"asset": asset, "time": time} | columns))
             blanks.append(pa.table({"asset": asset, "time": time, IMPORTED: imported} | blank))
-    rewrite_derived(
-        history, partial(_blanked, pa.concat_tables(blanks, promote_options="default"), expired), first, last
-    )
+    if blanks:
+        whole = pa.concat_tables(blanks, promote_options="default")
+        rewrite_derived(history, partial(_blanked, whole, expired), first, last)
+    return len(blanks)
 
 
 def _had_more(
@@ -262,11 +282,11 @@ def _blanked(blanks: pa.Table, expired: int, _: Segment, table: pa.Table) -> pa.
 
 
 def _chunks(
-    assets: Sequence[str], days: Sequence[int], grid: Grid, rate: float
+    assets: Sequence[str], days: np.ndarray, grid: Grid, rate: float
 ) -> Iterator[tuple[Sequence[str], np.ndarray]]:
     asset_days = max(1, int(CHUNK_SAMPLES / (rate * DAY)))
     length = max(1, asset_days // len(assets))  # assets before days, as a row group holds many assets
-    for run in np.split(np.array(days, np.int64), np.flatnonzero(np.diff(days) > 1) + 1):
+    for run in np.split(days, np.flatnonzero(np.diff(days) > 1) + 1):
         for start in range(0, len(run), length):
             some = run[start : start + length]
             together = asset_days // len(some)

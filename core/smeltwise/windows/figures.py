@@ -28,10 +28,16 @@ class Figures:
     coverages: Sequence[str]  # the stored figures that say what share it once had
 
 
-def shares(samples: Samples, name: str, edges: np.ndarray) -> dict[str, np.ndarray]:
-    """Of each day, the share with good samples of a fast signal, and the shares that were lost."""
+def shares(
+    samples: Samples, name: str, edges: np.ndarray, cut: DaySamples | None = None
+) -> dict[str, np.ndarray]:
+    """Of each day, the share with good samples of a fast signal, and the shares that were lost.
+
+    `cut` is that signal's samples, if they are at hand.
+    """
     start, end, assets = int(edges[0]), int(edges[-1]), len(samples.assets)
-    good = np.nan_to_num(DaySamples(samples.tracks(name, start, end)[0], assets, edges).coverage())
+    cut = cut or DaySamples(samples.tracks(name, start, end)[0], assets, edges)
+    good = np.nan_to_num(cut.coverage())
     found, rest = {GOOD: good} | {code: np.zeros(good.shape) for code in LOST.values()}, 1 - good
     for source in (name, *samples.group.asset_kind.sources(name)):
         for judged in samples.judged(source, start, end)[:1]:
@@ -46,6 +52,8 @@ def shares(samples: Samples, name: str, edges: np.ndarray) -> dict[str, np.ndarr
 def signal_figures(history: History, group: Group, assets: Sequence[str], edges: np.ndarray) -> list[Figures]:
     samples, kind = StoredSamples(history, group, assets, hindsight=True), group.asset_kind
     start, end = int(edges[0]) - AROUND, int(edges[-1]) + AROUND
+    read = {name for figure in kind.daily for s in figure.sources for name in (s, *kind.origins(s))}
+    samples.expect(dict.fromkeys(read, 0), np.array([start, end]))
     days = Days(
         group.properties,
         len(assets),
@@ -56,7 +64,7 @@ def signal_figures(history: History, group: Group, assets: Sequence[str], edges:
     found = []
     for source in dict.fromkeys(figure.sources[0] for figure in kind.daily):
         values = {figure.name: figure.compute(days) for figure in kind.daily if figure.sources[0] == source}
-        parts = shares(samples, source, edges)
+        parts = shares(samples, source, edges, days[source])
         seen = np.sum(list(parts.values()), axis=0)
         for code, share in parts.items():
             values[f"{source}.{code}"] = np.where((seen if code == GOOD else share) > 0, share, np.nan)

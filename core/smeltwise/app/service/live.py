@@ -8,6 +8,7 @@ import numpy as np
 from smeltwise.api.declarations import Agg
 from smeltwise.api.signals import Signal
 from smeltwise.app.service.recorder import Recorder
+from smeltwise.base.checkpoints import checkpoint
 from smeltwise.base.errors import SmeltwiseError
 from smeltwise.base.times import DAY, Grid
 from smeltwise.storage.history.tracks import STRIDE, Track, merge, reach
@@ -109,6 +110,7 @@ class LiveSamples(Samples):
         flushed = self._flushed()
         together = max(1, WARM_UP_VALUES // (span * (columns + 6)))
         for first in range(0, len(self.assets), together):
+            checkpoint()
             if flushed:
                 assets = self.assets[first : first + together]
                 yield first, StoredSamples(self._recorder.history, self.group, assets)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from smeltwise.app.service.latest import Latest
 from smeltwise.app.service.recorder import Recorder
+from smeltwise.base.checkpoints import checkpoint
 from smeltwise.base.times import DAY, Grid
 from smeltwise.site import Site
 from smeltwise.storage.history.segments import Segment
@@ -48,10 +49,11 @@ class Maintenance:
             return
         try:
             if derive:
-                self._close_days()
+                self._close_days(day)
             else:
                 self.flush()
         finally:
+            checkpoint()  # at a stop, the figures may not be in
             # Also when the disk is full: the advisors go on with what there is.
             refill = self._imported_fast_samples()
             for recorder in self._recorders.values():
@@ -60,10 +62,10 @@ class Maintenance:
             self.day, self._imports, self._reports, self._reloaded = day, imports, reports, time.monotonic()
             self._on_change()
 
-    def _close_days(self) -> None:
+    def _close_days(self, day: int) -> None:
         try:
             self.flush()
-            self._site.close_days()
+            self._site.close_days(day)
         except Exception:
             self._retry_at = time.monotonic() + RETRY_PAUSE
             raise

@@ -5,18 +5,21 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import structlog
 
 from smeltwise.api.batch import Batch, Value
 from smeltwise.app.service.live import LiveSamples
 from smeltwise.app.service.process import AdvisorProcess, Failed
 from smeltwise.app.service.recorder import Recorder
+from smeltwise.app.service.turns import Turns
 from smeltwise.app.service.worker import Assignment
 from smeltwise.base.errors import CannotRun, SmeltwiseError, describe
 from smeltwise.base.times import Grid, seconds
 from smeltwise.config.advisors import AdvisorSetup
 from smeltwise.learning.findings import Findings
 from smeltwise.site import Site
+from smeltwise.windows.batches import Windows
 from smeltwise.windows.moment import run_at
 from smeltwise.windows.run import Run
 
@@ -48,6 +51,7 @@ class Runner:
         recorders: Mapping[str, Recorder],
         publish: Callable[[Run], None],
         fit: Callable[[str], Sequence[str]] = lambda group: (),
+        turns: Turns | None = None,
     ) -> None:
         """`fit` gives a group's assets that are in normal operation now, which a slow advisor's moment cannot tell."""
         self.setup, self._fit = setup, fit
@@ -56,6 +60,8 @@ class Runner:
         self.findings = Findings()
         self._site, self._publish = site, publish
         self._samples = [LiveSamples(recorders[name]) for name in setup.groups]
+        self._turns, self._recorders = turns or Turns(), [recorders[name] for name in setup.groups]
+        self._generations: list[int] = []  # of the recorders, when their history was read
         self._grid = Grid(setup.period, site.zone)
         self._process: AdvisorProcess | None = None
         self._warm = self._stopped = self._again = False
@@ -81,7 +87,7 @@ class Runner:
             changed = (fault, self.status.model) != (before.fault, before.model) or (
                 self._fault and not fault
             )
-            if moment is None or self._stopped:
+            if moment is None or self._stopped or (not fault and self._outdated_by_reading(moment)):
                 self.status = replace(self.status, fault=fault)
             elif moment != before.last_run or changed or self._again:
                 self._again = False
@@ -91,6 +97,20 @@ class Runner:
                     log.warning("advisor unavailable", advisor=self.setup.name, cause=self.status.fault)
                 else:
                     log.info("advisor is back", advisor=self.setup.name)
+
+    def _outdated_by_reading(self, moment: int) -> bool:
+        """Read the history that the windows need, unless that is done. True if a later moment came meanwhile.
+
+        The advisor with the shortest period reads first.
+        """
+        if (generations := [recorder.generation for recorder in self._recorders]) == self._generations:
+            return False
+        with self._turns.taking(self.setup.period):
+            for samples in self._samples:
+                count = len(samples.assets)
+                Windows(samples, self.setup.advisor.inputs, np.arange(count), np.full(count, moment))
+        self._generations = generations
+        return all(self._grid.floor(recorder.time) > moment for recorder in self._recorders)
 
     def _run(self, moment: int, fault: str) -> None:
         started, status = time.monotonic(), self.status

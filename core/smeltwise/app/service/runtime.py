@@ -22,6 +22,7 @@ from smeltwise.app.service.sampler import Sampler
 from smeltwise.app.service.schedule import Schedule
 from smeltwise.app.service.sources import KeptSource
 from smeltwise.app.service.tags import GroupTags
+from smeltwise.app.service.turns import Turns
 from smeltwise.app.service.watch import Watch
 from smeltwise.base.clock import Clock
 from smeltwise.base.times import DAY, Grid
@@ -47,7 +48,7 @@ class Runtime:
         self.site, self.config = site, site.config
         self.links = Links(site.config)
         self.recorders = {name: self._recorder(group) for name, group in site.config.groups.items()}
-        self.schedule = Schedule()
+        self.schedule, self.turns = Schedule(), Turns()
         self.sampler = Sampler(
             site, self.links, self.recorders, clock, self.schedule.restart_timers, self._data_changed
         )
@@ -55,7 +56,7 @@ class Runtime:
         self.latest = Latest(site, self.clock, self.links.link)
         self.plant = LivePlant(site, self.links, self.recorders, self.latest, self.clock)
         self.runners = {
-            name: Runner(site, setup, self.recorders, self._publish, self._fit)
+            name: Runner(site, setup, self.recorders, self._publish, self._fit, self.turns)
             for name, setup in site.config.advisors.items()
         }
         self.maintenance = Maintenance(site, self.recorders, self.latest, self._data_changed)
@@ -140,9 +141,9 @@ class Runtime:
         self.schedule.add("acknowledging", Acknowledging(self.config, self.links, self.engine).poll, 0.25)
         self.schedule.add("watch", Watch(self).poll, 2)
         self.schedule.add("recording", self.maintenance.flush, FLUSH_EVERY)
-        self.schedule.add("merging", self.maintenance.merge, 60)
+        self.schedule.add("merging", self.turns.taking()(self.maintenance.merge), 60)
         self.schedule.add("memory", release_freed, 5)
-        self.schedule.add("days", self._with_time(self.maintenance.catch_up), 1)
+        self.schedule.add("days", self._with_time(self.turns.taking()(self.maintenance.catch_up)), 1)
         self.schedule.add("reviews", self._with_time(self._review), 5)
         for name, source in self.sources.items():
             self.schedule.add(f"source {name}", self._with_time(source.poll), 1)
@@ -166,6 +167,7 @@ class Runtime:
             for runner in self.runners.values():
                 steps.callback(runner.stop)
             self.schedule.pause()
+            self.turns.stop()
             self.control.actions.stop()  # first, as the jobs may take long to end
 
     def _with_time(self, job: Callable[[int], None]) -> Callable[[], None]:

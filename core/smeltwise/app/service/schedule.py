@@ -11,6 +11,7 @@ from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 
+from smeltwise.base.checkpoints import Interrupted
 from smeltwise.base.errors import describe
 
 log = structlog.get_logger()
@@ -45,6 +46,8 @@ class Schedule:
             self.beat = time.monotonic()
             try:
                 job()
+            except Interrupted:
+                pass
             except Exception as error:
                 if name not in self.faults:
                     log.error("a job fails", job=name, cause=describe(error))

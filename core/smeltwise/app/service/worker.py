@@ -16,6 +16,7 @@ from typing import Any
 from smeltwise.api.advisor import Advisor
 from smeltwise.app.service.memory import import_trees_alone, release_freed
 from smeltwise.base.errors import CannotRun, SmeltwiseError, describe
+from smeltwise.base.times import LATEST
 from smeltwise.config.plugins import Plugins
 from smeltwise.storage.models import Models
 from smeltwise.windows.run import advise
@@ -58,7 +59,7 @@ def _review(config: Path, advisor: str, now: int) -> None:
     from smeltwise.site import Site
 
     class Closed(Site):
-        def close_days(self) -> bool:
+        def close_days(self, until: int = LATEST) -> bool:
             """The service has done that. Each new sample would have the whole line's day derived again."""
             return False
 

@@ -5,6 +5,7 @@ from itertools import groupby
 
 import structlog
 
+from smeltwise.base.checkpoints import checkpoint
 from smeltwise.base.errors import SmeltwiseError
 from smeltwise.base.progress import track
 from smeltwise.base.times import DAY, LATEST
@@ -69,6 +70,7 @@ def _merge_samples(history: History, run: Sequence[Segment]) -> None:
         with history.writing(source, any(s.index["simulated"] for s in run), replaces=run) as writer:
             writer.tier, rows = tier + 1, 0
             for part in parts:
+                checkpoint()
                 # What is kept for good is cut by time, so that a read of one week does not open years.
                 if (rows := rows + part.rows) > JOINED_ROWS and source != "live":
                     writer.flush()
