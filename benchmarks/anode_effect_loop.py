@@ -123,7 +123,7 @@ class Loop:
         def ask(wanted: np.ndarray) -> None:
             rows = np.flatnonzero(wanted & (windows.causes == ""))
             for some in np.array_split(rows, 1 + len(rows) // 4000) if len(rows) else ():
-                for name, value in advise(self.advisor, windows._batch(some, self.advisor.inputs)).items():
+                for name, value in advise(self.advisor, windows.cut(some, self.advisor.inputs)).items():
                     said[name][some] = value.value
 
         glanced = (run % GLANCE == 0) | ("ae_risk" not in said)

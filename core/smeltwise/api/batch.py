@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from smeltwise.base.errors import SmeltwiseError, unknown
 
@@ -22,22 +23,54 @@ class Window:
     # The last bin's end for each row; for `last=n` inputs, each sample's own time.
     time: np.ndarray
     step: int = 0
-    # Rows of one asset share a window until its next bin is complete. This gives each row's place in `distinct`.
+    # Each row's place in `distinct`. Rows of one asset share a window until its next bin is complete.
     which: np.ndarray | None = None
+
+    @classmethod
+    def of_bins(
+        cls, bins: np.ndarray, shape: tuple[int, ...], starts: np.ndarray, time: np.ndarray, step: int
+    ) -> "Window":
+        """Windows that begin at `starts` along the last axis of `bins`. Overlapping ones are cut only when needed."""
+        every = np.moveaxis(sliding_window_view(bins, shape[-1], axis=-1), -2, 0)
+        return cls(shape, every, time, step, starts)._smallest()
 
     @cached_property
     def values(self) -> np.ndarray | None:
         if self.distinct is None or self.which is None:
             return self.distinct
-        return self.distinct.take(self.which, axis=0)
+        cut = self.cut()
+        return (
+            cut.distinct
+            if cut.distinct is None or cut.which is None
+            else cut.distinct.take(cut.which, axis=0)
+        )
 
     def select(self, rows: Any) -> "Window":
-        chosen, which = rows, None
         if self.which is not None:
-            first, which = runs_of(places := self.which[rows])
-            chosen = places[first]
-        distinct = None if self.distinct is None else self.distinct[chosen]
-        return Window(self.shape, distinct, self.time[rows], self.step, which)
+            return Window(self.shape, self.distinct, self.time[rows], self.step, self.which[rows])._smallest()
+        return Window(
+            self.shape, None if self.distinct is None else self.distinct[rows], self.time[rows], self.step
+        )
+
+    def cut(self) -> "Window":
+        """The same, with only its own rows' windows in `distinct`."""
+        if self.distinct is None or self.which is None:
+            return self
+        first, which = runs_of(self.which)
+        return Window(
+            self.shape, np.ascontiguousarray(self.distinct[self.which[first]]), self.time, self.step, which
+        )
+
+    def _smallest(self) -> "Window":
+        """A few rows must not keep a long period's bins in memory."""
+        if self.distinct is None:
+            return self
+        held = len(self.distinct) * (self.shape[-1] if self.distinct.flags.c_contiguous else 1)
+        return self if len(self.time) * self.shape[-1] > 2 * held else self.cut()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        cut = self.cut()
+        return Window, (cut.shape, cut.distinct, cut.time, cut.step, cut.which)
 
 
 def runs_of(*keys: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
@@ -96,8 +129,11 @@ class Batch(Mapping[str, np.ndarray]):
 
     def has(self, name: str) -> bool:
         """False if the window is NaN in every row. A short cut only: a row's answer must not depend on it."""
-        values = self._window(name).distinct
-        return values is not None and not (np.isnan(values[:1]).all() and np.isnan(values).all())
+        window = self._window(name)
+        if window.distinct is None or not self.rows:
+            return False
+        first = window.distinct[0 if window.which is None else window.which[0]]
+        return not (np.isnan(first).all() and np.isnan(np.asarray(window.cut().distinct)).all())
 
     def times(self, name: str) -> np.ndarray:
         """Each bin's end (rows x time), or for `last=n` when each sample was taken (NaT where there is none)."""

@@ -57,7 +57,8 @@ class Track:
         last = np.searchsorted(self.key, at, side="right") - 1
         if not len(self):
             return last, np.zeros(at.shape, bool)
-        return last, (last >= 0) & (at <= self.key[last] + self.life[last])
+        life = self.life[last] if self.life.strides[0] else self.life[0]
+        return last, (last >= 0) & (at <= self.key[last] + life)
 
     def at(self, at: np.ndarray) -> np.ndarray:
         """The values in force at some keys, NaN where none is: columns x keys."""

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
-from functools import cache
+from functools import cache, lru_cache
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -21,12 +21,17 @@ _FIRST_DAY = -3660  # windows may reach back before EARLIEST
 
 def seconds(duration: str) -> int:
     """`"15s"`, `"10min"`, `"1.5h"` or `"7d"` in whole seconds."""
-    match = re.fullmatch(r"\s*(\d{1,9}(?:\.\d+)?)\s*(s|min|h|d)\s*", str(duration))
-    if not match or round(total := float(match[1]) * _UNITS[match[2]], 6) % 1:
+    if (total := _whole_seconds(str(duration))) is None:
         raise SmeltwiseError(
             f"{duration!r} is not a duration in whole seconds, such as 15s, 10min, 12h or 7d"
         )
-    return round(total)
+    return total
+
+
+@lru_cache(maxsize=256)
+def _whole_seconds(duration: str) -> int | None:
+    match = re.fullmatch(r"\s*(\d{1,9}(?:\.\d+)?)\s*(s|min|h|d)\s*", duration)
+    return None if not match or round(total := float(match[1]) * _UNITS[match[2]], 6) % 1 else round(total)
 
 
 def format_duration(duration: float) -> str:

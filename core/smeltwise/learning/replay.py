@@ -23,14 +23,10 @@ from smeltwise.windows.run import advise, shape_of
 if TYPE_CHECKING:
     import pandas as pd
 
-# A cell is one column of one asset at one moment. In a block they are numbered by moment, then asset, then column.
-_TEXT = pa.dictionary(pa.int32(), pa.string())
-CELLS = pa.schema(
-    [("cell", pa.int32())]
-    + [(name, pa.float32()) for name in ("value", "low", "high")]
-    + [("reason", _TEXT), ("gain", pa.float32()), ("gain_unit", _TEXT)]
-)
-BLOCK_CELLS = 3_000_000
+NUMBERS, TEXTS = ("value", "low", "high", "gain"), ("reason", "gain_unit")
+_FIELDS = dict.fromkeys(("value", "low", "high", "reason", "gain", "gain_unit"), pa.float32())
+_FIELDS |= dict.fromkeys(TEXTS, pa.dictionary(pa.int32(), pa.string()))
+BLOCK_CELLS = 5_000_000
 SHORTEST_BLOCK = 4 * HOUR  # each reads its windows' past again
 
 
@@ -66,19 +62,17 @@ class Replay:
         return [self.moments[low : low + size] for low in range(0, len(self.moments), size)]
 
     def cells(self, block: range) -> pa.Table:
-        """All that the advisor says in one block, in order. An alarm is still its raw condition."""
+        """All that the advisor says in one block. An alarm is still its raw condition."""
         moments, owners = self._times(block), [output.name for output in self.columns.values()]
         data = self.data.between(moments[0], moments[-1] + 1)
-        rows, tables = data.schedule(), [CELLS.empty_table()]
+        rows = data.schedule()
+        cells = _Cells(len(rows) * len(owners))
 
         def add(places: np.ndarray, said: Mapping[str, Value], names: Iterable[str]) -> None:
             asset, moment = np.divmod(places, len(moments))
             first = (moment * len(data.assets) + asset) * len(owners)
             for name in names:
-                value, number = said[name], owners.index(name)
-                if isinstance(self.columns.get(name), Alarm):
-                    value = Value(np.sign(np.abs(value.value)), reason=value.reason)
-                tables.append(_cells(value, first + number))
+                cells.put(first + owners.index(name), said[name])
 
         commands = [name for name, output in self.columns.items() if isinstance(output, Command)]
         asked = np.zeros(len(rows), bool)
@@ -91,9 +85,7 @@ class Replay:
             places = np.flatnonzero(asked)
             for batch in data.batches(rows[places], self.advisor.inputs):
                 add(places[batch.index], advise(self.advisor, batch), commands)
-        table = pa.concat_tables(tables).unify_dictionaries().combine_chunks()
-        order = np.argsort(cell := table["cell"].to_numpy(), kind="stable")
-        return table.take(order[np.diff(cell[order], append=-1) != 0])
+        return cells.table()
 
     def rows(self, cells: Iterable[pa.Table]) -> Iterator[pa.Table]:
         """From every block's cells, in order, to rows. An alarm keeps only those where it is raised or clears."""
@@ -104,43 +96,71 @@ class Replay:
             if isinstance(output, Alarm)
         }
         for block, table in zip(self.blocks(), cells, strict=True):
-            moments, keep = self._times(block), np.ones(len(table), bool)
-            row, name = np.divmod(table["cell"].to_numpy(), len(names))
+            moments = self._times(block)
+            value = table["value"].to_numpy().reshape(len(moments), len(assets), len(names)).copy()
             for number, delay in delays.items():
-                own = np.flatnonzero(name == number)
-                conditions = np.full((len(moments), len(assets)), np.nan, np.float32)
-                conditions.ravel()[row[own]] = table["value"].to_numpy()[own]
-                keep[own] = delay.changes(moments, conditions).ravel()[row[own]]
-            moment, asset = np.divmod(row[keep], len(assets))
+                raw = np.ascontiguousarray(value[..., number])
+                value[..., number] = np.where(delay.changes(moments, raw), raw != 0, np.float32(np.nan))
+            kept = np.flatnonzero(np.isfinite(value)).astype(np.int32)
+            said = {name: table[name].chunk(0).take(kept) for name in table.column_names if name != "value"}
+            said["value"] = pa.array(value.take(kept))
+            row = kept // len(names)
+            moment = row // len(assets)
             coded, times = pa.DictionaryArray.from_arrays, pa.array(1000 * moments, pa.timestamp("ms", "UTC"))
-            said = table.drop_columns("cell").filter(keep)
             yield pa.table(
-                [coded(moment, times), coded(asset, assets), coded(name[keep], names), *said.columns],
-                ["time", "asset", "name", *said.column_names],
+                {
+                    "time": coded(moment, times),
+                    "asset": coded(row - moment * len(assets), assets),
+                    "name": coded(kept - row * len(names), names),
+                }
+                | {name: said.get(name) or pa.nulls(len(kept), kind) for name, kind in _FIELDS.items()}
             )
 
     def _times(self, block: range) -> np.ndarray:
         return Grid(seconds(self.advisor.every), self.data.zone).point(np.arange(block.start, block.stop))
 
 
-def _cells(said: Value, first: np.ndarray) -> pa.Table:
-    """One output's numbers, where it gave any. `first` is the cell of each row's first index."""
-    row, index = np.nonzero(np.isfinite(said.value.reshape(len(first), -1)))
+class _Cells:
+    """A cell is one column of one asset at one moment. In a block they lie by moment, then asset, then column."""
 
-    def spoken(part: np.ndarray) -> np.ndarray:
-        return np.asarray(part[row, index] if part.ndim > 1 else part[row])
+    def __init__(self, count: int) -> None:
+        self._count = count
+        self._fields = {"value": np.full(count, np.nan, np.float32)}  # the others once they are given
+        self._texts: dict[str, int] = {"": 0}  # each one's code
 
-    fields = {name: pa.nulls(len(row), CELLS.field(name).type) for name in CELLS.names}
-    fields["cell"] = pa.array(first[row] + index, pa.int32())
-    for name in ("value", "low", "high", "gain"):
-        if (numbers := getattr(said, name)) is not None:
-            fields[name] = pa.array(spoken(numbers).astype(np.float32), from_pandas=True)
-    if said.reason is not None and (given := spoken(np.asarray(said.reason, bool))).any():
-        fields["reason"] = pa.array(spoken(np.asarray(said.reason)), _TEXT, mask=~given)
-    if said.gain is not None and said.gain_unit:
-        units = np.zeros(len(row), np.int32), [said.gain_unit]
-        fields["gain_unit"] = pa.DictionaryArray.from_arrays(*units, mask=np.isnan(spoken(said.gain)))
-    return pa.table(fields, CELLS)
+    def put(self, first: np.ndarray, said: Value) -> None:
+        """`first` is the cell of each row's first index."""
+        cells = first[:, None] + np.arange(said.value.size // max(len(first), 1))
+        given = {name: getattr(said, name) for name in NUMBERS}
+        if said.reason is not None:
+            texts = np.asarray(said.reason)
+            given["reason"] = codes = np.zeros(texts.shape, np.int32)
+            told = texts.astype(bool)
+            codes[told] = list(map(self._code, texts[told].tolist()))
+        if said.gain is not None:
+            given["gain_unit"] = self._code(said.gain_unit) * ~np.isnan(said.gain)
+        for name, part in given.items():
+            if part is not None:
+                if name not in self._fields:
+                    self._fields[name] = (
+                        np.zeros(self._count, np.int32)
+                        if name in TEXTS
+                        else np.full(self._count, np.nan, np.float32)
+                    )
+                self._fields[name][cells] = part.reshape(len(first), -1)
+
+    def table(self) -> pa.Table:
+        """A row for each cell. Where nothing was said, `value` is NaN."""
+        texts, columns = pa.array(list(self._texts)), {}
+        for name, field in self._fields.items():
+            if name in TEXTS:
+                columns[name] = pa.DictionaryArray.from_arrays(field, texts, mask=field == 0, safe=False)
+            else:
+                columns[name] = pa.array(field, from_pandas=name != "value")
+        return pa.table(columns)
+
+    def _code(self, text: str) -> int:
+        return self._texts.setdefault(text, len(self._texts))
 
 
 def replay(

@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from smeltwise.api.batch import Batch, Window, runs_of
+from smeltwise.api.batch import Batch, Window
 from smeltwise.api.declarations import Input
 from smeltwise.api.signals import Signal
 from smeltwise.base.times import DAY, Grid, seconds, to_datetime64
@@ -49,12 +48,19 @@ def joined(parts: Sequence[Batch]) -> Batch:
 
 
 @dataclass(frozen=True)
-class _Binned:
-    """One input's bins over the period of all the rows, and where each row's window lies in them."""
+class _Places:
+    """For bins of one length: the number of each row's newest bin, counted from `first`, and its end."""
 
-    values: np.ndarray | None  # columns x assets x bins
+    first: int
+    last: int
     offset: np.ndarray
     end: np.ndarray
+
+    @classmethod
+    def of(cls, grid: Grid, moments: np.ndarray) -> "_Places":
+        index = grid.index(moments)
+        first = int(index.min())
+        return cls(first, int(index.max()), index - first, to_datetime64(grid.point(index)))
 
 
 class Windows:
@@ -79,7 +85,11 @@ class Windows:
             rows = np.isin(names, released) & ((self.state != 0) | self.disturbed)
             self.state, self.disturbed = self.state * ~rows, self.disturbed & ~rows
             self.released = names[rows].tolist()
-        self._binned = {window.key: self._bin(window) for window in inputs if not window.last}
+        binned = [window for window in inputs if not window.last]
+        self._places = {
+            step: _Places.of(Grid(step, samples.zone), moments) for step in {w.step for w in binned}
+        }
+        self._bins = {window.key: self._bin(window) for window in binned}
         self.causes = state_causes(samples.group, self.state, self.disturbed)  # why each is unavailable
         self._fit = (self.state == 0) & ~self.disturbed
         for window in inputs:
@@ -89,25 +99,25 @@ class Windows:
     def batch(self) -> Batch:
         """All the rows that are fit, in one batch. They are each other's peers."""
         shared = [window.key for window in self._inputs if window.peers]
-        return self._batch(np.flatnonzero(self._fit), self._inputs).with_peers(shared)
+        return self.cut(np.flatnonzero(self._fit), self._inputs).with_peers(shared)
 
     def batches(self, names: Sequence[str] | None = None) -> Iterator[Batch]:
         """The same in batches of bounded size, with no peers. With `names`, only those windows are cut."""
         rows, inputs = np.flatnonzero(self._fit), [w for w in self._inputs if names is None or w.key in names]
         values = sum(int(np.prod(self._shape(window))) for window in inputs)
         size = min(BATCH_ROWS, max(1, BATCH_VALUES // max(values, 1)))
-        return (self._batch(rows[first : first + size], inputs) for first in range(0, len(rows), size))
+        return (self.cut(rows[first : first + size], inputs) for first in range(0, len(rows), size))
 
     def _shape(self, window: Input) -> tuple[int, ...]:
         signal = self._samples.signals[window.signal]
         return (len(self._samples.group.columns(signal)), window.length) if signal.per else (window.length,)
 
-    def _bin(self, window: Input) -> _Binned:
-        grid = Grid(window.step, self._samples.zone)
-        index = grid.index(self._moments)
-        first, last = int(index.min()), int(index.max())
-        values = self._samples.bins(window.signal, grid, first - window.length + 1, last, window.agg)
-        return _Binned(values, index - first, grid.point(index))
+    def _bin(self, window: Input) -> np.ndarray | None:
+        """Columns x assets x bins, over the period of all the rows."""
+        grid, places = Grid(window.step, self._samples.zone), self._places[window.step]
+        return self._samples.bins(
+            window.signal, grid, places.first - window.length + 1, places.last, window.agg
+        )
 
     def _last(self, window: Input, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Values and times, each rows x columns x count."""
@@ -129,13 +139,10 @@ class Windows:
             values, _ = self._last(window, np.arange(len(self._asset)), window.length)
             self._hold_back(np.isnan(values).all(axis=(1, 2)), f"no sample of {signal.name}")
         else:
-            binned = self._binned[window.key]
-            good = np.zeros(len(self._asset))
-            if binned.values is not None:
-                running = np.pad(np.isfinite(binned.values).sum(axis=0).cumsum(axis=1), ((0, 0), (1, 0)))
-                good = (
-                    running[self._asset, binned.offset + window.length] - running[self._asset, binned.offset]
-                )
+            good, offset = np.zeros(len(self._asset)), self._places[window.step].offset
+            if (bins := self._bins[window.key]) is not None:
+                running = np.pad(np.isfinite(bins).sum(axis=0).cumsum(axis=1), ((0, 0), (1, 0)))
+                good = (running[:, window.length :] - running[:, : -window.length])[self._asset, offset]
             self._hold_back(good == 0, f"no data for {signal.name}")
             if window.fresh:
                 stale = np.isnan(self._samples.at(signal.name, self._asset, self._moments)).all(axis=0)
@@ -147,8 +154,10 @@ class Windows:
         self.causes[rows & self._fit] = cause
         self._fit = self._fit & ~rows
 
-    def _batch(self, rows: np.ndarray, inputs: Sequence[Input]) -> Batch:
+    def cut(self, rows: np.ndarray, inputs: Sequence[Input]) -> Batch:
+        """The batch of some rows, fit or not."""
         windows, asset = {}, self._asset[rows]
+        places = {step: (own.offset[rows], own.end[rows]) for step, own in self._places.items()}
         for window in inputs:
             shape = self._shape(window)
             if window.last:
@@ -157,12 +166,13 @@ class Windows:
                     shape, values.reshape(len(rows), *shape), times.reshape(len(rows), *shape)
                 )
                 continue
-            binned, cut = self._binned[window.key], None
-            first, which = runs_of(asset, offset := binned.offset[rows])
-            if binned.values is not None:
-                every = sliding_window_view(binned.values, window.length, axis=2).transpose(1, 2, 0, 3)
-                cut = np.ascontiguousarray(every[asset[first], offset[first]]).reshape(len(first), *shape)
-            windows[window.key] = Window(shape, cut, to_datetime64(binned.end[rows]), window.step, which)
+            bins, own, (offset, end) = self._bins[window.key], self._places[window.step], places[window.step]
+            starts = asset * (own.last - own.first + window.length) + offset
+            windows[window.key] = (
+                Window(shape, None, end, window.step, starts)
+                if bins is None or not bins.size
+                else Window.of_bins(bins.reshape(*shape[:-1], -1), shape, starts, end, window.step)
+            )
         group = self._samples.group
         assets = np.array(self._samples.assets)[asset]
         return Batch(assets, to_datetime64(self._moments[rows]), group.properties, group.name, windows, rows)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from smeltwise.api.batch import runs_of
 from smeltwise.api.declarations import Agg
 from smeltwise.storage.history.tracks import STRIDE, Track, keys
 
@@ -51,9 +52,13 @@ def resample(track: Track, assets: int, edges: np.ndarray, agg: Agg) -> np.ndarr
 
 def last_samples(track: Track, at: np.ndarray, count: int, span: int) -> tuple[np.ndarray, np.ndarray]:
     """The last `count` samples known within `span` of each key: values (columns x keys x count) and their times."""
-    places = np.searchsorted(track.key, at, side="right")[:, None] + np.arange(-count, 0)
-    if not len(track):
-        return track.pick(places, places >= 0), np.full(places.shape, np.datetime64("NaT", "s"))
-    valid = (places >= 0) & (track.key.take(places, mode="clip") >= at[:, None] - min(span, STRIDE // 4))
-    times = track.time.take(places, mode="clip").view("datetime64[s]")
-    return track.pick(places, valid), np.where(valid, times, np.datetime64("NaT", "s"))
+    after, oldest = (
+        np.searchsorted(track.key, at, side="right"),
+        np.searchsorted(track.key, at - min(span, STRIDE // 4)),
+    )
+    first, which = runs_of(after, oldest)
+    places = after[first, None] + np.arange(-count, 0)
+    valid, times = places >= oldest[first, None], np.full(places.shape, np.datetime64("NaT", "s"))
+    times[valid] = (track.key[places[valid]] % STRIDE - track.lag[places[valid]]).view("datetime64[s]")
+    values = track.pick(places, valid)
+    return (values, times) if which is None else (values.take(which, axis=1), times.take(which, axis=0))

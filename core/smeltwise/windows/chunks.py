@@ -1,6 +1,6 @@
 """How much history to read at a time, so that memory stays bounded however long it is."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -25,7 +25,7 @@ def look_back(history: History, group: Group, inputs: Sequence[Input]) -> dict[s
 
 
 def chunk_size(
-    history: History, group: Group, inputs: Sequence[Input], start: int, end: int
+    history: History, group: Group, inputs: Sequence[Input], spans: Mapping[str, int], start: int, end: int
 ) -> tuple[int, int]:
     """How many assets, and how many seconds of moments between `start` and `end`, to take together."""
     per_second, behind = 0.0, 0.0  # values for one asset: for each second of the chunk, and for looking back
@@ -34,18 +34,17 @@ def chunk_size(
             width = len(group.columns(history.signals[window.signal]))
             per_second, behind = per_second + width / window.step, behind + width * window.length
     crowd = 0.0
-    for name, span in look_back(history, group, inputs).items():
+    for name, span in spans.items():
         if columns := group.columns(history.signals[name]):
             # A sample's key takes the room of two values.
             rate = (len(columns) + 2) * history.rate(columns[0], start - span, end)
             per_second, behind = per_second + rate, behind + rate * span
             if history.signals[name].pace == "fast":
                 crowd = max(crowd, history.crowding(columns[0], start, end))
-    # A chunk reads `back` seconds again, and unpacks `crowd` other assets, which costs about half as much as using
-    # them. This length makes (1 + back / length) x (1 + crowd / 2 / assets) least, for assets x (length + back) = room.
+    # Each chunk reads `back` seconds again, so it should be long. But the row groups that are kept for the next
+    # chunk hold `crowd` other assets, and must fit too.
     room, back = (values / max(per_second, 1e-9) for values in (CHUNK_VALUES, behind))
-    best = np.sqrt(back**2 + 2 * back * room / crowd) if crowd else np.inf
-    length = max(DAY / 4, back, min(best, room), room / len(group.assets) - back)
+    length = max(DAY / 4, back, room / max(crowd / 2, 1) - back)
     period = end - start + 1
     length = -(-period // max(1, round(period / length)))
     return max(1, int(room / (length + back))), length

@@ -13,7 +13,6 @@ from smeltwise.base.progress import progress
 from smeltwise.base.times import DAY, HOUR, Grid, seconds, to_datetime64, to_seconds
 from smeltwise.config.groups import Group
 from smeltwise.storage.history.store import History
-from smeltwise.storage.history.tracks import keys
 from smeltwise.windows.batches import Windows, joined
 from smeltwise.windows.chunks import chunk_size, look_back, moment_cuts
 from smeltwise.windows.samples import StoredSamples
@@ -21,6 +20,11 @@ from smeltwise.windows.series import Series
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+def _grouped(places: np.ndarray, by: np.ndarray) -> list[np.ndarray]:
+    order = np.argsort(by, kind="stable")
+    return np.split(places[order], np.flatnonzero(np.diff(by[order])) + 1)
 
 
 class StoredDataset(Dataset):
@@ -190,15 +194,21 @@ class StoredDataset(Dataset):
         with progress("Reading windows", len(rows)) as advance:
             for group, mine, number in self._by_group(rows):
                 first, last = int(time[mine].min()), int(time[mine].max())
-                together, length = chunk_size(self._history, group, inputs, first, last)
-                chunk = keys(number[mine] // together, (time[mine] - first) // length)
-                order = np.argsort(chunk, kind="stable")
-                for places in np.split(mine[order], np.flatnonzero(np.diff(chunk[order])) + 1):
-                    present, asset = np.unique(number[places], return_inverse=True)
-                    samples = StoredSamples(self._history, group, [group.assets[i] for i in present])
-                    samples.expect(look_back(self._history, group, inputs), time[places])
-                    yield places, Windows(samples, inputs, asset, time[places])
-                    advance(len(places))
+                spans = look_back(self._history, group, inputs)
+                together, length = chunk_size(self._history, group, inputs, spans, first, last)
+                for period in _grouped(mine, (time[mine] - first) // length):
+                    history = self._history.in_turn()
+                    for places in _grouped(period, number[period] // together):
+                        present = np.bincount(number[places]) > 0
+                        samples = StoredSamples(
+                            history, group, [group.assets[i] for i in np.flatnonzero(present)]
+                        )
+                        samples.expect(spans, time[places])
+                        yield (
+                            places,
+                            Windows(samples, inputs, present.cumsum()[number[places]] - 1, time[places]),
+                        )
+                        advance(len(places))
 
     def _samples(self, name: str) -> Iterator[tuple[np.ndarray, int, np.ndarray, np.ndarray, np.ndarray]]:
         """In chunks, for each index: assets, the index, times, when measured (a whole day at its end), and values."""

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from smeltwise.api.days import SHORTEST_DAY
 from smeltwise.api.quality import frozen_seconds
@@ -224,4 +223,6 @@ def _suspects(track: Track, assets: int, least: int, may_rest: Signal | None) ->
     moved = np.abs(np.diff(seen)) > 0
     if may_rest:
         moved |= _at_rest(may_rest, seen[..., 1:])
-    return np.asarray(suspects & ~np.all(sliding_window_view(moved, 8, axis=2).any(axis=3), axis=2))
+    for apart in (1, 2, 4):  # in the end: at any of eight looks in a row
+        moved = moved[..., apart:] | moved[..., :-apart]
+    return np.asarray(suspects & ~moved.all(axis=2))

@@ -34,7 +34,6 @@ from smeltwise.windows.quality import Judged, judge
 
 # Gives the keys, from `start` to `end`, of the samples at which something held.
 Condition = Callable[["Samples", int, int], np.ndarray]
-RENEWED = 600  # seconds
 SPARE = 900  # seconds; a derived signal reads its sources from a little earlier
 
 
@@ -158,43 +157,35 @@ class StoredSamples(Samples):
         return [self._column] if split_column(self._column)[0] == signal.name else super().columns(signal)
 
     def given(self, signal: Signal, start: int, end: int) -> list[Track]:
-        start -= reach(signal)
         first, last, tracks = self._read.get(signal.name, (start, end, None))
         if tracks is None or start < first or end > last:
             first, last = min(first, start), max(last, end)
-            signals = [signal, *self._companions(signal)]
+            signals = [signal, *self._companions(signal, first, last)]
             for other in signals[1:]:
                 low, high = self._expected[other.name]
                 least = shortest_limit(self.group, other)
-                first = min(first, low - reach(other) - (0 if np.isinf(least) else int(least) + 1))
-                last = max(last, high)
-            found = self._renewed(signal, first + reach(signal), last) or self._history.together(
-                self.assets, list(map(self.columns, signals)), first, last
-            )
+                first, last = min(first, low - (0 if np.isinf(least) else int(least) + 1)), max(last, high)
+            found = self._history.in_force(self.assets, list(map(self.columns, signals)), first, last)
             self._read |= {each.name: (first, last, own) for each, own in zip(signals, found, strict=True)}
         return self._read[signal.name][2]
 
-    def _renewed(self, signal: Signal, start: int, end: int) -> list[list[Track]]:
-        """A value that may be days old, such as a state, is often stored in every row. Then old rows are not read."""
-        columns = self.columns(signal)
-        if (
-            signal.pace == "fast"
-            or not columns
-            or self._history.rate(columns[0], start - RENEWED, start) < 1 / 60
-        ):
-            return []
-        tracks = self._history.tracks(self.assets, columns, start - RENEWED, end)
-        at = keys(np.arange(len(self.assets)), start)
-        return [tracks] if all(track.holds(at)[1].all() for track in tracks) else []
-
-    def _companions(self, signal: Signal) -> list[Signal]:
+    def _companions(self, signal: Signal, start: int, end: int) -> list[Signal]:
         """The expected signals to read along with one. They mostly share their rows, which cost more than a column."""
 
-        def plain(other: Signal) -> bool:
-            return other.pace == "fast" and not other.per and other.delay == signal.delay
+        def dense(other: Signal) -> bool:
+            if other.delay != signal.delay or not (columns := self.columns(other)):
+                return False
+            return other.pace == "fast" or (
+                other.pace == "held" and self._history.is_dense(columns[0], start)
+            )
 
-        others = (self.signals[name] for name in self._expected if name not in (signal.name, *self._read))
-        return list(filter(plain, others)) if plain(signal) else []
+        waiting = [self.signals[name] for name in self._expected if name not in (signal.name, *self._read)]
+        if not waiting or signal.per or not dense(signal):
+            return []
+        lows = {other: self._expected[other.name][0] for other in filter(dense, waiting)}
+        # A signal with many columns is not read from much earlier than it is needed.
+        latest = min([start, *lows.values()]) + (end - start) / 4
+        return [other for other, low in lows.items() if not other.per or low <= latest]
 
     def watched(self, signal: Signal, start: int, end: int) -> list[tuple[Track, np.ndarray | None]]:
         if np.isinf(least := shortest_limit(self.group, signal)):
@@ -240,9 +231,7 @@ class MemorySamples(Samples):
         """Rows in the plain form; those of other groups are left out."""
         table = normalised(table)
         asset = pc.index_in(table["asset"], pa.array(self.assets)).fill_null(-1).to_numpy()
-        piece = piece_of(
-            table, asset, table["time"].to_numpy(), table.column_names[2:], whole_days, asset >= 0
-        )
+        piece = piece_of(table, asset, whole_days)
         for name in piece.values:
             self._waiting.setdefault(name, []).append(piece)
 

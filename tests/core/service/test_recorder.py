@@ -184,7 +184,7 @@ def test_an_export_that_repeats_a_held_signal_is_not_kept_whole(tmp_path, monkey
     assert len(kept) <= most if most else len(kept) == 3 * len(time)
     for moment in range(T0 + DAY, T0 + 3 * DAY + 1, 6 * 3600):
         live, replayed = (
-            Windows(samples, [replace(window, optional=True)], np.arange(3), np.full(3, moment))._batch(
+            Windows(samples, [replace(window, optional=True)], np.arange(3), np.full(3, moment)).cut(
                 np.arange(3), [window]
             )
             for samples in (LiveSamples(recorder), StoredSamples(site.history, group, group.assets))

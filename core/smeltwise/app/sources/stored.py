@@ -1,5 +1,7 @@
 """What one source has stored so far: to tell what is new."""
 
+from itertools import chain
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -63,11 +65,11 @@ class Stored:
             self._history.signal(name).pace == "daily",
         )
 
-        def read(_: object, part: Part) -> Piece | None:
-            return part.read(numbers, [name], first, last) if daily or part.whole_days == whole_days else None
+        def read(_: object, part: Part) -> list[Piece]:
+            return part.read(numbers, [name], first, last) if daily or part.whole_days == whole_days else []
 
         found = [(np.empty(0, np.int64), np.empty(0, np.float32))]
-        for piece in filter(None, self._history.of_imports(imports).visit(read, [name], first, last)):
+        for piece in chain(*self._history.of_imports(imports).visit(read, [name], first, last)):
             given = piece.present.get(name, slice(None))
             found.append((keys(piece.asset, piece.time)[given], piece.values[name][given]))
         key, values = map(np.concatenate, zip(*found, strict=True))

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -27,6 +27,15 @@ class Damaged(Exception):
     def __init__(self, path: Path, cause: Exception) -> None:
         super().__init__(f"{path}: {cause}")
         self.path = path
+
+
+class Cells(NamedTuple):
+    values: np.ndarray  # anything where a cell is empty
+    present: np.ndarray | None = None  # None if none is
+
+
+# For each file and column, the row group that was unpacked last, with its number.
+Unpacked = dict[tuple[Path, str], tuple[int, Cells]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,10 +92,17 @@ class Part:
         """Rows a second for the busiest asset."""
         return float(((np.diff(self.bounds) - 1) / np.maximum(self.spans[:, 1] - self.spans[:, 0], 1)).max())
 
-    def read(self, numbers: Mapping[str, int], columns: Sequence[str], start: int, end: int) -> Piece | None:
-        """The rows with a time from `start` to `end`, for the assets in `numbers`."""
+    def read(
+        self,
+        numbers: Mapping[str, int],
+        columns: Sequence[str],
+        start: int,
+        end: int,
+        kept: Unpacked | None = None,
+    ) -> list[Piece]:
+        """The rows with a time from `start` to `end`, for the assets in `numbers`: a piece for each row group."""
         if self.last < start or self.first > end:
-            return None
+            return []
         number, places = np.full(len(self.assets), -1), self.places(numbers)
         number[places] = [numbers[self.assets[place]] for place in places.tolist()]
         number[(self.spans[:, 1] < start) | (self.spans[:, 0] > end)] = -1
@@ -94,24 +110,37 @@ class Part:
         firsts, lasts = self.bounds[places] // GROUP_ROWS, (self.bounds[places + 1] - 1) // GROUP_ROWS
         for first, last in set(zip(firsts.tolist(), lasts.tolist(), strict=True)):
             wanted[first : last + 1] = True
-        groups = np.flatnonzero(wanted & (self.groups[:, 1] >= start) & (self.groups[:, 0] <= end))
-        if not len(groups):
-            return None
-        # Row groups hold other assets too: only the rows from the first wanted one to the last are looked at.
-        bounds = self.bounds.clip(self.bounds[places[0]], self.bounds[places[-1] + 1])
-        counts = (np.diff(bounds.clip(g * GROUP_ROWS, (g + 1) * GROUP_ROWS)) for g in groups)
-        asset = np.concatenate([np.repeat(number, count) for count in counts])
-        skipped = max(0, bounds[0] - groups[0] * GROUP_ROWS)
-        names = ["time", *columns, *[SEQUENCE] * self.partly]
-        table = self.table(groups.tolist(), names).slice(skipped, len(asset))
-        if self.partly:
-            asset[~np.isin(table[SEQUENCE].to_numpy(), list(self.sequences))] = -1
-        time = table["time"].to_numpy().view(np.int64) // 1000
-        rows = np.flatnonzero((asset >= 0) & (time >= start) & (time <= end))
-        if not len(rows):
-            return None
-        keep = slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] + 1 == len(rows) else rows
-        return piece_of(table, asset, time, columns, self.whole_days, keep)
+        pieces = []
+        for group in np.flatnonzero(
+            wanted & (self.groups[:, 1] >= start) & (self.groups[:, 0] <= end)
+        ).tolist():
+            cells = self._unpacked(group, ["time", *columns, *[SEQUENCE] * self.partly], kept)
+            # A row group holds other assets too: only the rows from the first wanted one to the last are looked at.
+            top, time = group * GROUP_ROWS, cells.pop("time").values
+            low, high = (
+                max(self.bounds[places[0]] - top, 0),
+                min(self.bounds[places[-1] + 1] - top, len(time)),
+            )
+            asset = np.repeat(number, np.diff(np.minimum(np.maximum(self.bounds - top, low), high)))
+            own = (asset >= 0) & (time[low:high] >= start) & (time[low:high] <= end)
+            if self.partly:
+                own &= np.isin(cells.pop(SEQUENCE).values[low:high], list(self.sequences))
+            if own.any():
+                rows = slice(low, high) if own.all() else low + np.flatnonzero(own)
+                # A view of a few rows would keep the whole row group in memory.
+                few = kept is None and 2 * (high - low) < len(time)
+                pieces.append(_piece(asset[own], time, cells, rows, self.whole_days, copy=few))
+        return pieces
+
+    def _unpacked(self, group: int, names: Sequence[str], kept: Unpacked | None) -> dict[str, Cells]:
+        kept = {} if kept is None else kept
+        if missing := [name for name in names if kept.get((self.path, name), (None,))[0] != group]:
+            for name, column in zip(
+                missing, self.table([group], missing).select(missing).columns, strict=True
+            ):
+                cells = _cells(column)
+                kept[self.path, name] = group, Cells(cells.values // 1000) if name == "time" else cells
+        return {name: kept[self.path, name][1] for name in names}
 
     def table(self, groups: Sequence[int] | None = None, columns: Sequence[str] | None = None) -> pa.Table:
         try:
@@ -126,13 +155,38 @@ class Part:
             raise lost(self.path, error) from None
 
 
-def piece_of(
-    table: pa.Table, asset: np.ndarray, time: np.ndarray, columns: Sequence[str], whole_days: bool, keep: Any
+def _cells(column: pa.ChunkedArray) -> Cells:
+    """Without a copy. Arrow's own conversion is as slow as unpacking the file where a single cell is empty."""
+    array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    given, values = array.buffers()
+    kind = np.dtype(f"{'f' if pa.types.is_floating(array.type) else 'i'}{array.type.byte_width}")
+    rows = slice(array.offset, array.offset + len(array))
+    present = (
+        np.unpackbits(np.frombuffer(given, np.uint8), bitorder="little").view(bool)
+        if array.null_count
+        else None
+    )
+    return Cells(np.frombuffer(values, kind, rows.stop)[rows], None if present is None else present[rows])
+
+
+def _piece(
+    asset: np.ndarray,
+    time: np.ndarray,
+    cells: Mapping[str, Cells],
+    rows: Any,
+    whole_days: bool,
+    copy: bool = False,
 ) -> Piece:
-    values = {name: table[name].to_numpy()[keep] for name in columns}
-    present = {name: table[name].is_valid().to_numpy()[keep] for name in columns if table[name].null_count}
-    present = {name: cells for name, cells in present.items() if not cells.all()}
-    return Piece(asset[keep], time[keep], values, present, whole_days)
+    values = {name: np.array(own.values[rows], copy=copy or None) for name, own in cells.items()}
+    present = {name: own.present[rows] for name, own in cells.items() if own.present is not None}
+    present = {name: given for name, given in present.items() if not given.all()}
+    return Piece(asset, np.array(time[rows], copy=copy or None), values, present, whole_days)
+
+
+def piece_of(table: pa.Table, asset: np.ndarray, whole_days: bool) -> Piece:
+    """Of a normalised table's rows, those whose `asset` has a number."""
+    cells = {name: _cells(table[name]) for name in table.column_names[2:]}
+    return _piece(asset[asset >= 0], table["time"].to_numpy(), cells, asset >= 0, whole_days)
 
 
 def _footer(path: Path) -> Any:

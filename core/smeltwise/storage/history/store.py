@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 from zoneinfo import ZoneInfo
@@ -14,9 +15,9 @@ import structlog
 from smeltwise.api.signals import Signal, split_column
 from smeltwise.base.errors import SmeltwiseError, unknown
 from smeltwise.base.times import DAY, EARLIEST, HOUR, LATEST, Grid, seconds, to_datetime64
-from smeltwise.storage.history.parts import Damaged, Part
+from smeltwise.storage.history.parts import Damaged, Part, Unpacked
 from smeltwise.storage.history.segments import Segment, Segments, Source
-from smeltwise.storage.history.tracks import Orders, Piece, Track, assemble
+from smeltwise.storage.history.tracks import Orders, Piece, Track, assemble, keys, reach
 from smeltwise.storage.history.writer import Writer
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 LONGEST_DAY = DAY + 2 * HOUR
+RENEWED = 600  # seconds
 MOST_REMEMBERED = 500
 MOST_TRIES = 1000  # the first merge of an old history has hundreds of steps
 log = structlog.get_logger()
@@ -42,6 +44,7 @@ class History:
         self._left_out: Source | None = None
         self._only: list[Segment] = []
         self._imports: Collection[int] | None = None
+        self._unpacked: Unpacked | None = None
         self._remembered: dict[Hashable, dict[str, Any]] = {}
 
     def as_given(self) -> "History":
@@ -60,6 +63,12 @@ class History:
         """The samples of some imports alone."""
         view = copy(self)
         view._imports = frozenset(numbers)
+        return view
+
+    def in_turn(self) -> "History":
+        """For reading one period for a few assets after another. Neighbours share a row group, which is kept."""
+        view = copy(self)
+        view._unpacked = {}
         return view
 
     @property
@@ -104,16 +113,17 @@ class History:
     def together(
         self, assets: Sequence[str], wanted: Sequence[Sequence[str]], start: int, end: int
     ) -> list[list[Track]]:
-        """`tracks` of several signals that have one pace and one delay, in one pass over the files."""
+        """`tracks` of several signals with one delay, all daily or none, in one pass over the files."""
         signal, columns = self.signal(wanted[0][0]), [name for own in wanted for name in own]
         numbers = {asset: number for number, asset in enumerate(assets)}
         first, last = start - seconds(signal.delay), end - seconds(signal.delay)
 
-        def read(_: Segment, part: Part) -> Piece | None:
+        def read(_: Segment, part: Part) -> list[Piece]:
             back = LONGEST_DAY if part.whole_days or signal.pace == "daily" else 0
-            return part.read(numbers, [name for name in columns if name in part.columns], first - back, last)
+            own = [name for name in columns if name in part.columns]
+            return part.read(numbers, own, first - back, last, self._unpacked)
 
-        pieces = [piece for piece in self.visit(read, columns, first - LONGEST_DAY, last) if piece]
+        pieces = list(chain(*self.visit(read, columns, first - LONGEST_DAY, last)))
         orders: Orders = {}
         found = []
         for own in wanted:
@@ -124,6 +134,28 @@ class History:
                 tracks = [track.between(len(assets), start, end) for track in tracks]
             found.append(tracks)
         return found
+
+    def in_force(
+        self, assets: Sequence[str], wanted: Sequence[Sequence[str]], start: int, end: int
+    ) -> list[list[Track]]:
+        """As `together`, with at least the samples that are in force at some time from `start` to `end`.
+
+        A value that may be days old, such as a state, is often stored in every row. Then old rows are not read.
+        """
+        signals, at = [self.signal(own[0]) for own in wanted], keys(np.arange(len(assets)), start)
+        back = max(
+            RENEWED if signal.pace != "fast" and self.is_dense(own[0], start) else reach(signal)
+            for signal, own in zip(signals, wanted, strict=True)
+        )
+        found = self.together(assets, wanted, start - back, end)
+        for number, signal in enumerate(signals):
+            if reach(signal) > back and not all(track.holds(at)[1].all() for track in found[number]):
+                found[number] = self.tracks(assets, wanted[number], start - reach(signal), end)
+        return found
+
+    def is_dense(self, column: str, moment: int) -> bool:
+        """Whether the files have a row at least every minute, just before a moment."""
+        return self.rate(column, moment - RENEWED, moment) >= 1 / 60
 
     def read(
         self, assets: Sequence[str], column: str, start: int = EARLIEST, end: int = LATEST

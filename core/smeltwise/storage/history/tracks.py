@@ -1,8 +1,9 @@
 """Makes tracks of stored rows: when each sample became known, and for how long it stays in force."""
 
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import accumulate, groupby
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -11,7 +12,9 @@ from smeltwise.api.signals import Signal
 from smeltwise.api.tracks import STRIDE, Track, empty, keys, merge
 from smeltwise.base.times import DAY, HOUR, Grid, seconds
 
-Orders = dict[tuple[object, ...], Track]
+Stretches = list[tuple[int, slice]]  # each is the number of a piece, and some of its rows
+Orders = dict[tuple[object, ...], tuple[Track, Stretches]]
+LONG_STRETCH = 400  # rows
 
 
 def max_age(signal: Signal) -> int:
@@ -61,22 +64,43 @@ def assemble(
     for rows, group in groupby(columns, cells):
         names = list(group)
         own = [piece for piece in pieces if names[0] in piece.values]
-        if (key := (signal.pace, signal.delay, signal.max_age, rows)) not in orders:
-            starts = np.cumsum([0, *(len(piece.time) for piece in own)])
+        if (key := (signal.pace == "daily" and signal.max_age, signal.delay, rows)) not in orders:
+            starts = list(accumulate((len(piece.time) for piece in own), initial=0))
             numbered = (_numbered(signal, names[0], p, s, zone) for p, s in zip(own, starts, strict=False))
-            orders[key] = merge([empty(1), *numbered])
-        tracks.append(_filled(orders[key], names, own))
+            order = merge([empty(1), *numbered])
+            orders[key] = order, _stretches(order.values[0], starts)
+        track = _filled(*orders[key], names, own)
+        tracks.append(
+            track if signal.pace == "daily" else Track.of(track.key, track.values, track.lag, max_age(signal))
+        )
     return tracks
 
 
-def _filled(track: Track, columns: Sequence[str], pieces: Sequence[Piece]) -> Track:
+def _filled(track: Track, stretches: Stretches, columns: Sequence[str], pieces: Sequence[Piece]) -> Track:
     """The rows' numbers were put in order first, so that each column is moved only once."""
     if not len(track):
         return empty(len(columns))
-    values = np.empty((len(columns), len(track)), np.float32)
+    values, rows = np.empty((len(columns), len(track)), np.float32), track.values[0]
     for name, out in zip(columns, values, strict=True):
-        np.concatenate([piece.values[name] for piece in pieces]).take(track.values[0], out=out, mode="clip")
+        if stretches:
+            np.concatenate([pieces[number].values[name][own] for number, own in stretches], out=out)
+        else:
+            np.concatenate([piece.values[name] for piece in pieces]).take(rows, out=out, mode="clip")
     return replace(track, values=values)
+
+
+def _stretches(rows: np.ndarray, starts: Sequence[int]) -> Stretches:
+    """The rows as slices of the pieces that begin at `starts`, if they come in long stretches. Those copy faster."""
+    firsts = np.append(0, 1 + np.flatnonzero(rows[1:] != rows[:-1] + 1))
+    if len(firsts) * LONG_STRETCH > len(rows):
+        return []
+    found = []
+    for low, count in zip(rows[firsts].tolist(), np.diff(firsts, append=len(rows)).tolist(), strict=True):
+        number, high = bisect_right(starts, low) - 1, low + count
+        while starts[number] < high:
+            found.append((number, slice(max(low - starts[number], 0), high - starts[number])))
+            number += 1
+    return found
 
 
 def _numbered(signal: Signal, column: str, piece: Piece, first: int, zone: ZoneInfo) -> Track:
