@@ -62,8 +62,8 @@ def steepness(table: np.ndarray) -> np.ndarray:
     Trees are flat beyond the steepest near miss that they learnt from, so they could not rank an effect above a
     steeper one, and no threshold would then part the two.
     """
-    slopes = table[:, [COLUMN["steady_slope_short"], COLUMN["steady_slope_long"]]]
-    return np.asarray(np.log(np.fmax(slopes / STEEP, 1)).sum(axis=1))
+    short, long = (np.log(np.fmax(table[:, COLUMN[f"steady_slope_{span}"]] / STEEP, 1)) for span in ("short", "long"))
+    return np.asarray(short + long)
 
 
 def pick_rows(data: Dataset, past: Past) -> tuple[Rows, np.ndarray, np.ndarray]:
@@ -141,9 +141,11 @@ class Default(Detector):
     def assess(self, classifier: Any, batch: Batch) -> Assessment:
         import xgboost
 
+        from smeltwise_anode_effect.trees import margins
+
         table = feature_table(batch, self.settings.effect_end_voltage)
         unsettled = np.isnan(table[:, COLUMN["noise"]])
-        margin = classifier.inplace_predict(table, predict_type="margin") + steepness(table)
+        margin = margins(classifier, table) + steepness(table)
         margin[unsettled] = np.nan
         in_effect = unsettled & (table[:, COLUMN["calm_minutes"]] < 20)
         muted = np.array(["", IN_EFFECT], object)[in_effect.astype(int)]

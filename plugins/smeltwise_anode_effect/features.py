@@ -20,6 +20,7 @@ INPUTS = (
     Input("anode_current", "1min", "3min", agg="mean", optional=True),
     Input("anode_current", "10min", "20min", name="anode_current_before", agg="mean", optional=True),
 )
+ROWS_AT_ONCE = 600  # few enough to stay in the processor's cache
 OVERFED, UNDERFED = 110, 90  # % of nominal
 
 
@@ -126,9 +127,11 @@ def feature_table(batch: Batch, effect_voltage: float) -> np.ndarray:
     """Rows x `FEATURES`, NaN where a signal is missing. A pot above `effect_voltage` is in anode effect."""
     from smeltwise_anode_effect.trend import NAMES, resistance_trend
 
-    table = np.full((batch.rows, len(FEATURES)), np.nan, np.float32)
-    windows = batch["cell_voltage"], batch["line_current"], batch["beam_position"]
-    table[:, : len(NAMES)] = resistance_trend(*windows, batch.properties["back_emf"], effect_voltage)
+    table = np.full((batch.rows, len(FEATURES)), np.nan, np.float32, order="F")
+    for first in range(0, batch.rows, ROWS_AT_ONCE):
+        rows = slice(first, first + ROWS_AT_ONCE)
+        windows = (batch.part(name, rows) for name in ("cell_voltage", "line_current", "beam_position"))
+        table[rows, : len(NAMES)] = resistance_trend(*windows, batch.properties["back_emf"], effect_voltage)
     slope = {span: table[:, COLUMN[f"slope_{span}min"]] for span in (2, 4, 7, 12)}
     changing = _highest(batch, "anode_change")
     found = {

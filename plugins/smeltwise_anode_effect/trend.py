@@ -21,7 +21,6 @@ NAMES = (
     "steady_slope_long",
     "calm_minutes",  # since the last anode effect or loss of current, or the whole window
 )
-ROWS_AT_ONCE = 800  # few enough to stay in the processor's cache
 
 # All assumed.
 STEP_WOBBLES, SMALLEST_STEP = 4.0, 0.008  # times the wobble of block means, and V
@@ -258,13 +257,10 @@ def resistance_trend(
 ) -> np.ndarray:
     """Rows x `NAMES`, from windows of 15 s means in V, kA and mm. The beam may be all NaN."""
     table = np.full((len(voltage), len(NAMES)), np.nan, np.float32)
-    for first in range(0, len(table), ROWS_AT_ONCE):
-        rows = slice(first, first + ROWS_AT_ONCE)
-        _loads(_plain(current[rows]), load := np.empty(current[rows].shape, np.float32))
-        volts = steady_voltage(voltage[rows], load, back_emf)
-        parts = voltage[rows], load, volts, beam_steps(volts, beam[rows], round(60 * BIN))
-        work = np.empty((7, voltage.shape[1] + 1))
-        _fill(tuple(map(_plain, parts)), np.float32(effect_voltage), work, table[rows])
+    _loads(_plain(current), load := np.empty(current.shape, np.float32))
+    volts = steady_voltage(voltage, load, back_emf)
+    parts = voltage, load, volts, beam_steps(volts, beam, round(60 * BIN))
+    _fill(tuple(map(_plain, parts)), np.float32(effect_voltage), np.empty((7, voltage.shape[1] + 1)), table)
     return table
 
 

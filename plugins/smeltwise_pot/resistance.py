@@ -17,10 +17,20 @@ PAUSE = 60  # s; so is one that moves again sooner
 FOLLOWED = 0.4  # of a move's usual effect must show in the voltage
 
 
+def _differences(values: np.ndarray) -> np.ndarray:
+    """From each reading to the next, and 0 after a row's last. One long subtraction is faster than many short ones."""
+    flat, found = values.reshape(-1), np.empty(values.shape, values.dtype)
+    np.subtract(flat[1:], flat[:-1], out=found.reshape(-1)[:-1])
+    found[:, -1] = 0
+    return found
+
+
 def _changes(volts: np.ndarray) -> np.ndarray:
-    """From each reading to the next, in V: clipped, and 0 at a gap."""
-    changes = np.diff(volts).clip(-LARGEST_CHANGE, LARGEST_CHANGE)
-    changes[np.isnan(changes)] = 0
+    """The same in V: clipped, and 0 at a gap."""
+    changes = _differences(volts)
+    changes.clip(-LARGEST_CHANGE, LARGEST_CHANGE, out=changes)
+    if (gaps := np.isnan(changes)).any():
+        changes[gaps] = 0
     return changes
 
 
@@ -30,11 +40,14 @@ def steady_voltage(voltage: np.ndarray, load: np.ndarray, back_emf: float) -> np
     The first term is the pseudo-resistance times the steady current. A back EMF that is a little wrong leaks
     current swings into it. The leak is each row's ridge regression of that term's changes on those of the load.
     """
-    volts = (voltage - back_emf) / np.where(load < LEAST_LOAD, np.nan, load)
-    change, swing = _changes(volts), np.diff(load)
-    swing[change == 0] = 0
+    volts = (voltage - back_emf) / (np.where(low, np.nan, load) if (low := load < LEAST_LOAD).any() else load)
+    change, swing = _changes(volts), _differences(load)
+    np.copyto(swing, 0, where=change == 0)
     leak = np.vecdot(swing, change) / (np.vecdot(swing, swing) + LEAK_PRIOR)
-    return np.asarray(volts - leak[:, None] * (load - 1))
+    leaked = np.subtract(load, 1, out=change)
+    leaked *= leak[:, None]
+    volts -= leaked
+    return np.asarray(volts)
 
 
 def beam_steps(volts: np.ndarray, beam: np.ndarray, step: int, gain: float = VOLTS_PER_MM) -> np.ndarray:
@@ -43,16 +56,18 @@ def beam_steps(volts: np.ndarray, beam: np.ndarray, step: int, gain: float = VOL
     A move is a run of changes in `beam`; readings are `step` s apart. It counts only if it is short, stands alone,
     and the voltage followed it. Otherwise it gives NaN: in tapping the metal falls too, and the gap stays as it was.
     """
-    moves = np.diff(beam)
-    row, time = np.divmod(np.flatnonzero(np.abs(moves) > BEAM_JITTER), moves.shape[1])
-    stood = np.where(np.diff(row, prepend=-1) > 0, np.inf, np.diff(time, prepend=0) - 1)  # readings
-    first, move = np.flatnonzero(stood > 0), np.cumsum(stood > 0) - 1
-    added, length = gain * moves[row, time], np.bincount(move)
-    expected = np.bincount(move, added)
-    seen = volts[row[first], time[first] + length] - volts[row[first], time[first]]
-    noise = np.einsum("rt->r", np.abs(_changes(volts)))[row[first]] / moves.shape[1]
-    followed = seen * np.sign(expected) > FOLLOWED * np.abs(expected) - noise
-    counts = followed & (length <= LONGEST_MOVE) & (stood[first] * step >= PAUSE)
-    steps = np.zeros_like(volts)
-    steps[row, time + 1] = np.where(counts[move], added, np.nan)
+    moves, length = _differences(beam).ravel(), volts.shape[1]
+    steps = np.zeros(volts.shape, volts.dtype)
+    if not len(places := np.flatnonzero(np.abs(moves) > BEAM_JITTER)):
+        return steps
+    # Places count through all the rows. No move runs from one row into the next, as each row ends with a 0.
+    begins = np.append(True, places[1:] != places[:-1] + 1)
+    start, end, move = places[begins], places[np.append(begins[1:], True)] + 1, begins.cumsum() - 1
+    added, row = gain * moves[places], start // length
+    expected, seen = np.bincount(move, added), volts.take(end) - volts.take(start)
+    sizes = _changes(volts)
+    noise = np.einsum("rt->r", np.abs(sizes, out=sizes))[row] / (length - 1)
+    counts = (seen * np.sign(expected) > FOLLOWED * np.abs(expected) - noise) & (end - start <= LONGEST_MOVE)
+    counts[1:] &= (row[1:] != row[:-1]) | ((start[1:] - end[:-1]) * step >= PAUSE)
+    steps.put(places + 1, np.where(counts[move], added, np.nan))
     return steps

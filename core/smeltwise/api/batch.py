@@ -120,12 +120,15 @@ class Batch(Mapping[str, np.ndarray]):
         return name in self.windows
 
     def __getitem__(self, name: str) -> np.ndarray:
+        values = self._window(name).values
+        return self.part(name, slice(None)) if values is None else values
+
+    def part(self, name: str, rows: Any) -> np.ndarray:
+        """As `batch[name][rows]`, without cutting the other rows' windows. A few hundred rows fit in the cache."""
         window = self._window(name)
-        return (
-            np.full((self.rows, *window.shape), np.nan, np.float32)
-            if window.values is None
-            else window.values
-        )
+        if window.distinct is None:
+            return np.full((len(self.time[rows]), *window.shape), np.nan, np.float32)
+        return np.ascontiguousarray(window.distinct[rows if window.which is None else window.which[rows]])
 
     def has(self, name: str) -> bool:
         """False if the window is NaN in every row. A short cut only: a row's answer must not depend on it."""
