@@ -31,6 +31,7 @@ LONGEST_HOLD = 5  # bins; a reading that repeats for longer is taken as measured
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _compiled = numba.njit(fastmath=True, **_OPTIONS)  # for readings, which are all finite
 _with_gaps = numba.njit(cache=True, nogil=True, **_OPTIONS)
+_at = np.uint64  # an index that is not checked for counting from the end
 
 
 @_with_gaps
@@ -100,8 +101,7 @@ def _noise(volts: np.ndarray, work: np.ndarray) -> float:
 @_compiled
 def _change(sums: np.ndarray, start: int, size: int, skip: int) -> float:
     """From the sum of the `size` values before `start` to that of as many after it, `skip` values on."""
-    after, before = sums[start + skip :], sums[start - size :]
-    return after[size] - after[0] - before[size] + before[0]
+    return sums[_at(start + skip + size)] - sums[_at(start + skip)] - sums[_at(start)] + sums[_at(start - size)]
 
 
 @_compiled
@@ -139,12 +139,9 @@ def _wobble(sums: np.ndarray, block: int, work: np.ndarray) -> float:
 @_compiled
 def _next_doubt(t: int, block: int, least: float, sums: np.ndarray, steps: np.ndarray) -> int:
     """The next reading with a known step, or a change of over `least` across it. The newest few all count."""
-    first, second, third, fourth = sums[t - block :], sums[t:], sums[t + 1 :], sums[t + 1 + block :]
-    known = steps[t:]
-    for k in range(len(fourth)):
-        if abs(fourth[k] - third[k] - second[k] + first[k]) > least * block or known[k] != 0:
-            return t + k
-    return t + len(fourth)
+    while t + 1 + block < len(sums) and steps[_at(t)] == 0 and abs(_change(sums, t, block, 1)) <= least * block:
+        t += 1
+    return t
 
 
 @_compiled
