@@ -62,7 +62,9 @@ def steepness(table: np.ndarray) -> np.ndarray:
     Trees are flat beyond the steepest near miss that they learnt from, so they could not rank an effect above a
     steeper one, and no threshold would then part the two.
     """
-    short, long = (np.log(np.fmax(table[:, COLUMN[f"steady_slope_{span}"]] / STEEP, 1)) for span in ("short", "long"))
+    short, long = (
+        np.log(np.fmax(table[:, COLUMN[f"steady_slope_{span}"]] / STEEP, 1)) for span in ("short", "long")
+    )
     return np.asarray(short + long)
 
 

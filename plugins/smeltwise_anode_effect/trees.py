@@ -64,7 +64,9 @@ def _read(booster: Any) -> tuple[Nodes, np.float32]:
         *(np.concatenate([tree[name] for tree in trees]).astype(kind) for name, kind in kinds.items()),
     )
     gaps = np.full((1, booster.num_features()), np.nan, np.float32)
-    return nodes, (booster.inplace_predict(gaps, predict_type="margin") - _sums(nodes, gaps, np.float32(0)))[0]
+    return nodes, (booster.inplace_predict(gaps, predict_type="margin") - _sums(nodes, gaps, np.float32(0)))[
+        0
+    ]
 
 
 def margins(booster: Any, table: np.ndarray) -> np.ndarray:

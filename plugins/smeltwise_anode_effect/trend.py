@@ -63,9 +63,9 @@ def _readings(windows: tuple[np.ndarray, ...], row: int, start: int, out: np.nda
     """
     voltage, load = windows[0][row, start:], windows[1][row, start:]
     volts, steps = windows[2][row, start:], windows[3][row, start:]
-    minutes, levels, moves = out[0], out[1], out[2]
+    minutes, levels, moves, by_beam = out[0], out[1], out[2], out[3]
     bins, count, kept, last = len(voltage), np.uint64(0), -LONGEST_HOLD, np.float32(np.nan)
-    moves[:] = 0
+    moves[:] = by_beam[:] = 0
     move = count
     for t in range(bins):
         if voltage[t] > 0 and load[t] > 0 and (voltage[t] != last or t - kept >= LONGEST_HOLD):
@@ -74,9 +74,7 @@ def _readings(windows: tuple[np.ndarray, ...], row: int, start: int, out: np.nda
                 # A move over several readings is one step, at its first.
                 move = move if steps[t - 1] else count
                 moves[move] += steps[t]
-                out[3, count] = steps[t]
-            else:
-                out[3, count] = 0
+                by_beam[count] = steps[t]
             count, kept, last = count + np.uint64(1), t, voltage[t]
     return int(np.int64(count))  # signed again, for sums with other indices
 
@@ -101,7 +99,9 @@ def _noise(volts: np.ndarray, work: np.ndarray) -> float:
 @_compiled
 def _change(sums: np.ndarray, start: int, size: int, skip: int) -> float:
     """From the sum of the `size` values before `start` to that of as many after it, `skip` values on."""
-    return sums[_at(start + skip + size)] - sums[_at(start + skip)] - sums[_at(start)] + sums[_at(start - size)]
+    return (
+        sums[_at(start + skip + size)] - sums[_at(start + skip)] - sums[_at(start)] + sums[_at(start - size)]
+    )
 
 
 @_compiled
@@ -139,7 +139,9 @@ def _wobble(sums: np.ndarray, block: int, work: np.ndarray) -> float:
 @_compiled
 def _next_doubt(t: int, block: int, least: float, sums: np.ndarray, steps: np.ndarray) -> int:
     """The next reading with a known step, or a change of over `least` across it. The newest few all count."""
-    while t + 1 + block < len(sums) and steps[_at(t)] == 0 and abs(_change(sums, t, block, 1)) <= least * block:
+    while (
+        t + 1 + block < len(sums) and steps[_at(t)] == 0 and abs(_change(sums, t, block, 1)) <= least * block
+    ):
         t += 1
     return t
 

@@ -18,35 +18,34 @@ def resample(track: Track, assets: int, edges: np.ndarray, agg: Agg) -> np.ndarr
 
     starts = last.ravel() + 1
     inside = starts[: np.searchsorted(starts, len(track))]  # the bins after the last sample are empty
+    empty = np.flatnonzero(np.diff(starts) == 0)
 
     def reduce(operation: np.ufunc, values: np.ndarray, neutral: float, dtype: type) -> np.ndarray:
-        reduced: np.ndarray = np.empty((len(values), len(starts)), dtype)
-        reduced[:, : len(inside)] = operation.reduceat(values, inside, axis=1, dtype=dtype)
-        reduced[:, len(inside) :] = neutral
-        return np.where(counts > 0, reduced.reshape(len(values), *last.shape)[..., :-1], neutral)
+        reduced: np.ndarray = np.empty(len(starts), dtype)
+        operation.reduceat(values, inside, dtype=dtype, out=reduced[: len(inside)])
+        reduced[len(inside) :] = reduced[empty] = neutral
+        return reduced.reshape(last.shape)[:, :-1]
 
-    if agg in ("min", "max"):
-        result = reduce(np.fmin if agg == "min" else np.fmax, track.values, np.nan, np.float32)
-    else:
-        result, good, squares = np.zeros((3, len(track.values), *counts.shape))
-        for column, values in enumerate(track.values[:, None]):  # one at a time, to stay in the cache
-            good[column] = counts
-            if (bad := np.isnan(values)).any():
-                values = np.where(bad, np.float32(0), values)
-                good[column] -= reduce(np.add, bad, 0, np.int32)[0]
-            result[column] = reduce(np.add, values, 0, np.float64)[0]
-            if agg == "std":
-                squares[column] = reduce(np.add, np.square(values, dtype=np.float64), 0, np.float64)[0]
-        if agg == "sum":
-            return result.astype(np.float32)
-        result /= np.where(good > 0, good, np.nan)
+    result, all_good = (
+        np.empty((len(track.values), *counts.shape), np.float32),
+        np.where(counts, counts, np.nan),
+    )
+    for values, out in zip(track.values, result, strict=True):  # one at a time, to stay in the cache
+        if agg in ("min", "max"):
+            out[:] = reduce(np.fmin if agg == "min" else np.fmax, values, np.nan, np.float32)
+            continue
+        good = all_good
+        if (bad := np.isnan(values)).any():
+            values, good = np.where(bad, np.float32(0), values), good - reduce(np.add, bad, 0, np.int32)
+            good[good == 0] = np.nan
+        total = reduce(np.add, values, 0, np.float64)
         if agg == "std":
-            return np.sqrt((squares / np.where(good > 1, good, np.nan) - result**2).clip(0)).astype(
-                np.float32
-            )
-    result = result.astype(np.float32)
-    if not counts.all():
-        result = np.where(counts > 0, result, track.pick(last[:, 1:], in_force[:, 1:]))
+            squares = reduce(np.add, np.square(values, dtype=np.float64), 0, np.float64)
+            out[:] = np.sqrt((squares / np.where(good > 1, good, np.nan) - (total / good) ** 2).clip(0))
+        else:
+            out[:] = total if agg == "sum" else total / good
+    if agg in ("mean", "min", "max") and (idle := counts == 0).any():
+        result[:, idle] = track.pick(last[:, 1:][idle], in_force[:, 1:][idle])
     return result
 
 

@@ -219,8 +219,12 @@ def _suspects(track: Track, assets: int, least: int, may_rest: Signal | None) ->
     looks = np.arange(first.min(), last.max() + 1, least // 9)
     if len(looks) < 9:
         return np.zeros_like(suspects)
-    seen = track.values.take(track.holds(keys(np.arange(assets)[:, None], looks))[0], axis=1)
-    moved = np.abs(np.diff(seen)) > 0
+    places = track.holds(keys(np.arange(assets)[:, None], looks))[0]
+    seen = track.values.take(places, axis=1)
+    later = seen[..., 1:].copy()
+    gaps = np.diff(places) == 0  # no sample came between two looks, so the next one tells
+    later[:, gaps] = track.values.take(places[:, 1:][gaps] + 1, axis=1, mode="clip")
+    moved = np.abs(later - seen[..., :-1]) > 0
     if may_rest:
         moved |= _at_rest(may_rest, seen[..., 1:])
     for apart in (1, 2, 4):  # in the end: at any of eight looks in a row
