@@ -44,9 +44,8 @@ def _slope_weights(driver: np.ndarray, floor: float) -> np.ndarray:
 
 def zone_features(batch: Batch, constants: Constants, tracked: Tracked) -> dict[str, np.ndarray]:
     """Each is rows x zones, as a difference from the pot's mean; NaN for a zone without a working anode."""
-    current = batch["anode_current"]
-    shares = current / _middle(current, axis=1)
-    usual, steps = _middle(shares), current.shape[2]
+    shares = batch.by_bin(lambda current: current / _middle(current, axis=1), "anode_current")
+    usual, steps = _middle(shares), shares.shape[2]
     working = np.ones(shares.shape[:2], bool)
     if (low := ~(shares > LEAST_LOAD)).any():
         odd = np.nonzero(low.any(axis=2))

@@ -1,6 +1,7 @@
 """What an advisor is given, and what it gives back."""
 
 import hashlib
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -25,19 +26,18 @@ class Window:
     step: int = 0
     # Each row's place in `distinct`. Rows of one asset share a window until its next bin is complete.
     which: np.ndarray | None = None
+    bins: np.ndarray | None = None  # if given, `distinct` is a view of every window in them
 
     @classmethod
     def of_bins(
-        cls, bins: np.ndarray, shape: tuple[int, ...], starts: np.ndarray, time: np.ndarray, step: int
+        cls, bins: np.ndarray, length: int, starts: np.ndarray, time: np.ndarray, step: int
     ) -> "Window":
-        """Windows that begin at `starts` along the last axis of `bins`. Overlapping ones are cut only when needed."""
-        every = np.moveaxis(sliding_window_view(bins, shape[-1], axis=-1), -2, 0)
-        return cls(shape, every, time, step, starts)._smallest()
+        """Windows that begin at `starts` along the last axis. Where they overlap, they are cut only when needed."""
+        every = np.moveaxis(sliding_window_view(bins, length, axis=-1), -2, 0)
+        return cls(every.shape[1:], every, time, step, starts, bins)._smallest()
 
     @cached_property
     def values(self) -> np.ndarray | None:
-        if self.distinct is None or self.which is None:
-            return self.distinct
         cut = self.cut()
         return (
             cut.distinct
@@ -47,7 +47,9 @@ class Window:
 
     def select(self, rows: Any) -> "Window":
         if self.which is not None:
-            return Window(self.shape, self.distinct, self.time[rows], self.step, self.which[rows])._smallest()
+            return Window(
+                self.shape, self.distinct, self.time[rows], self.step, self.which[rows], self.bins
+            )._smallest()
         return Window(
             self.shape, None if self.distinct is None else self.distinct[rows], self.time[rows], self.step
         )
@@ -57,16 +59,13 @@ class Window:
         if self.distinct is None or self.which is None:
             return self
         first, which = runs_of(self.which)
-        return Window(
-            self.shape, np.ascontiguousarray(self.distinct[self.which[first]]), self.time, self.step, which
-        )
+        distinct = np.ascontiguousarray(self.distinct[self.which[first]])
+        return Window(self.shape, distinct, self.time, self.step, which)
 
     def _smallest(self) -> "Window":
         """A few rows must not keep a long period's bins in memory."""
-        if self.distinct is None:
-            return self
-        held = len(self.distinct) * (self.shape[-1] if self.distinct.flags.c_contiguous else 1)
-        return self if len(self.time) * self.shape[-1] > 2 * held else self.cut()
+        held = self.distinct if self.bins is None else self.bins
+        return self if held is None or len(self.time) * math.prod(self.shape) > 2 * held.size else self.cut()
 
     def __reduce__(self) -> tuple[Any, ...]:
         cut = self.cut()
@@ -173,6 +172,18 @@ class Batch(Mapping[str, np.ndarray]):
         shared = [window.which for window in windows.values() if window.which is not None]
         first, which = runs_of(*shared) if len(shared) == len(windows) else (None, None)
         return function(batch) if which is None else _spread(function(batch.select(first)), which)
+
+    def by_bin(self, function: Callable[[np.ndarray], np.ndarray], name: str) -> np.ndarray:
+        """`function(batch[name])`, for one that takes each bin by itself. In a replay, a bin is worked on once.
+
+        Its argument and result have time as their last axis, and any number of rows.
+        """
+        window = self._window(name)
+        if window.bins is None or window.which is None:
+            return function(self[name])
+        length, first = window.shape[-1], window.which.min()
+        [bins] = function(window.bins[None, ..., first : window.which.max() + length].copy())
+        return np.asarray(Window.of_bins(bins, length, window.which - first, window.time, window.step).values)
 
     def with_peers(self, names: Sequence[str]) -> "Batch":
         """For a batch that holds the whole group: itself, with its own windows of these names as `peers`."""

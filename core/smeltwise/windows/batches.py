@@ -171,7 +171,7 @@ class Windows:
             windows[window.key] = (
                 Window(shape, None, end, window.step, starts)
                 if bins is None or not bins.size
-                else Window.of_bins(bins.reshape(*shape[:-1], -1), shape, starts, end, window.step)
+                else Window.of_bins(bins.reshape(*shape[:-1], -1), window.length, starts, end, window.step)
             )
         group = self._samples.group
         assets = np.array(self._samples.assets)[asset]
