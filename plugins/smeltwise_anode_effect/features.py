@@ -130,8 +130,12 @@ def feature_table(batch: Batch, effect_voltage: float) -> np.ndarray:
     table = np.full((batch.rows, len(FEATURES)), np.nan, np.float32, order="F")
     for first in range(0, batch.rows, ROWS_AT_ONCE):
         rows = slice(first, first + ROWS_AT_ONCE)
-        windows = (batch.part(name, rows) for name in ("cell_voltage", "line_current", "beam_position"))
-        table[rows, : len(NAMES)] = resistance_trend(*windows, batch.properties["back_emf"], effect_voltage)
+        voltage, current, beam = (
+            batch.part(name, rows) for name in ("cell_voltage", "line_current", "beam_position")
+        )
+        table[rows, : len(NAMES)] = resistance_trend(
+            voltage, current, beam, batch.properties["back_emf"], effect_voltage
+        )
     slope = {span: table[:, COLUMN[f"slope_{span}min"]] for span in (2, 4, 7, 12)}
     changing = _highest(batch, "anode_change")
     found = {

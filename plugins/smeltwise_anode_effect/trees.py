@@ -49,7 +49,7 @@ def _add_leaves(nodes: Nodes, columns: np.ndarray, work: np.ndarray, total: np.n
 def _sums(nodes: Nodes, table: np.ndarray, start: np.float32) -> np.ndarray:
     total = np.full(len(table), start, np.float32)
     work = np.empty((np.diff(nodes.roots).max(), ROWS_AT_ONCE), np.float32)
-    _add_leaves(nodes, np.require(table.T, np.float32, "CW"), work, total)
+    _add_leaves(nodes, np.require(table.T, np.float32, ["C", "W"]), work, total)
     return total
 
 
@@ -57,7 +57,7 @@ def _sums(nodes: Nodes, table: np.ndarray, start: np.float32) -> np.ndarray:
 def _read(booster: Any) -> tuple[Nodes, np.float32]:
     """The nodes, and the margin before the first tree."""
     trees = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]
-    kinds = {"left_children": int, "right_children": int, "split_indices": int}
+    kinds: dict[str, type] = {"left_children": int, "right_children": int, "split_indices": int}
     kinds |= {"split_conditions": np.float32, "default_left": bool}
     nodes = Nodes(
         np.cumsum([0, *(len(tree["left_children"]) for tree in trees)]),

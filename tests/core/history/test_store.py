@@ -1,4 +1,5 @@
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -6,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from smeltwise import SmeltwiseError
-from smeltwise.storage.history import writer
+from smeltwise.storage.history import parts, writer
 from smeltwise.storage.history.segments import Segments
 from smeltwise.storage.history.upkeep import expire, merge_segments
 from support.sites import DAY, LINE, T0, make_site, store
@@ -49,6 +50,40 @@ def test_shuffled_rows_of_many_assets_come_back_by_asset_and_period(tmp_path):
     read = site.history.read(["103", "101"], "noise", T0 + 100, T0 + 103)
     assert read["asset"].tolist() == ["103"] * 3 + ["101"] * 3
     assert read["value"].tolist() == [100.5, 101.5, 102.5, 100, 101, 102]
+
+
+@pytest.mark.parametrize("most_kept", [1, 700])
+def test_assets_that_are_read_in_turn_share_row_groups_and_keep_their_own_samples(
+    tmp_path, monkeypatch, most_kept
+):
+    monkeypatch.setattr(writer, "PART_BYTES", 1)
+    monkeypatch.setattr(parts, "MOST_KEPT", most_kept)
+    site, random, assets = make_site(tmp_path), np.random.default_rng(0), ["101", "102", "103"]
+    time, number = np.divmod(np.arange(120_000), 3)
+    cells = random.normal(4, 0.1, len(time)).astype(np.float32)
+    empty = random.random(len(time)) < np.where(number == 1, 0.3, 0.0005)
+    rows = {"asset": np.array(assets)[number], "time": T0 + time, "cell_voltage": pa.array(cells, mask=empty)}
+    with site.history.writing("import") as adding:
+        for half in (pa.table(rows).slice(60_000), pa.table(rows).slice(0, 60_000)):
+            adding.add(half)
+    history, unpacked, table = site.history.in_turn(), [], parts.Part.table
+    monkeypatch.setattr(parts.Part, "table", lambda *given: unpacked.append(given) or table(*given))
+    for own, asset in enumerate(assets):
+        [track] = history.tracks([asset], ["cell_voltage"], T0 + 50, T0 + 39_000)
+        wanted = (number == own) & ~empty & (time >= 50) & (time <= 39_000)
+        np.testing.assert_array_equal(track.time, T0 + time[wanted])
+        np.testing.assert_array_equal(track.values[0], cells[wanted])
+    assert len(unpacked) == (4 if most_kept > 1 else 6)
+
+
+def test_a_worker_is_sent_no_index_and_reads_the_same(tmp_path):
+    site = make_site(tmp_path)
+    store(site, "101", [T0], cell_voltage=4.0)
+    size = len(pickle.dumps(site.history.segments))
+    assert values(site) == [4.0]
+    assert len(pickle.dumps(site.history.segments)) == size
+    sent = pickle.loads(pickle.dumps(site.history))
+    assert sent.read(["101"], "cell_voltage")["value"].tolist() == [4.0]
 
 
 def test_a_whole_day_is_known_when_it_ends_even_if_it_is_short(tmp_path):

@@ -60,6 +60,15 @@ def test_windows_learn_of_a_freeze_when_it_is_known_and_reports_leave_out_all_of
     assert (gap.cause, gap.share) == ("frozen", pytest.approx(10_000 / DAY))
 
 
+@pytest.mark.parametrize("after", [4.1234, 4.1])
+def test_a_gap_is_part_of_a_freeze_only_if_the_value_is_the_same_after_it(tmp_path, after):
+    site, values = make_site(tmp_path), volts(3000)
+    values[1000:1003], values[1100:1103] = 4.1234, after
+    given = np.r_[:1003, 1100:3000]
+    store(site, "101", times(values)[given], cell_voltage=values[given])
+    assert list(bad(site, T0, T0 + 30_000)) == ([11_000, 11_010, 11_020] if after == 4.1234 else [])
+
+
 @pytest.mark.parametrize("start", [5 * HOUR, 13 * HOUR, 2 * DAY, 9 * DAY + 77])
 def test_a_long_freeze_is_found_wherever_the_reading_starts(tmp_path, start):
     site, values = make_site(tmp_path), np.append(volts(1000), np.full(86_400, 4.1))

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -164,6 +166,30 @@ def test_work_on_shared_windows_is_done_once_and_gives_each_row_its_own_answer(c
         sums, window = batch.once(work, "every 20", "every 30")["sums"]
         np.testing.assert_array_equal(sums, whole["every 20"].sum(axis=1)[places])
         np.testing.assert_array_equal(window, whole["every 30"][places])
+
+
+@pytest.mark.parametrize("moments", [np.arange(600, 3000, 5), np.array([700, 2900])])
+def test_overlapping_windows_give_the_same_in_parts_by_bin_and_in_another_process(tmp_path, moments):
+    site, random = make_site(tmp_path), np.random.default_rng(0)
+    for asset in ("101", "102"):
+        currents = {f"anode_current_{i}": random.normal(20, 1, 3000) for i in (1, 2)}
+        store(site, asset, T0 + np.arange(3000), **currents)
+    data = dataset(site, Input("anode_current", "10s", "10min", agg="mean"), every="5s", end=T0 + 3000)
+    [batch] = data.batches(Rows.join([Rows(asset, T0 + moments) for asset in ("101", "102")]))
+    sent, some, sizes = pickle.loads(pickle.dumps(batch)), batch.part("anode_current", slice(1, 4)), []
+
+    def shares(currents):
+        sizes.append(currents.size)
+        return currents / currents.sum(axis=1, keepdims=True)
+
+    by_bin, whole = batch.by_bin(shares, "anode_current"), batch["anode_current"]
+    assert sizes[0] <= 2 * 2 * 300
+    np.testing.assert_array_equal(by_bin, shares(whole))
+    np.testing.assert_array_equal(some, whole[1:4])
+    np.testing.assert_array_equal(sent["anode_current"], whole)
+    one = batch.select([1]).windows["anode_current"]
+    assert one.bins is None
+    np.testing.assert_array_equal(one.distinct, whole[[1]])
 
 
 @pytest.mark.parametrize("renewed", [True, False])

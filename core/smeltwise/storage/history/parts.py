@@ -17,6 +17,7 @@ from smeltwise.storage.history.sharing import places_of, shared, shared_array, s
 from smeltwise.storage.history.tracks import Piece
 
 GROUP_ROWS = 32_768
+MOST_KEPT = 700  # columns of row groups, which take about 100 MB
 SEQUENCE = "#import"  # in a part that holds several imports, the column that says which one a row came with
 _ARRAYS = ("bounds", "spans", "groups")
 
@@ -128,12 +129,13 @@ class Part:
             if own.any():
                 rows = slice(low, high) if own.all() else low + np.flatnonzero(own)
                 # A view of a few rows would keep the whole row group in memory.
-                few = kept is None and 2 * (high - low) < len(time)
+                few = (self.path, "time") not in (kept or ()) and 2 * (high - low) < len(time)
                 pieces.append(_piece(asset[own], time, cells, rows, self.whole_days, copy=few))
         return pieces
 
     def _unpacked(self, group: int, names: Sequence[str], kept: Unpacked | None) -> dict[str, Cells]:
-        kept = {} if kept is None else kept
+        if kept is None or (len(kept) > MOST_KEPT and (self.path, names[-1]) not in kept):
+            kept = {}
         if missing := [name for name in names if kept.get((self.path, name), (None,))[0] != group]:
             for name, column in zip(
                 missing, self.table([group], missing).select(missing).columns, strict=True

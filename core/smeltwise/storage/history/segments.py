@@ -12,10 +12,11 @@ import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 from filelock import FileLock, Timeout
 
 from smeltwise.api.statement import Import
@@ -54,12 +55,17 @@ class Segment:
     @contextmanager
     def _reading(self, name: str) -> Iterator[Any]:
         try:
-            yield json.loads((self.path / name).read_bytes())
+            yield json.loads((self.path / name).read_bytes(), object_hook=self._as_part)
         except (OSError, ValueError, LookupError, TypeError) as error:
             raise lost(self.path / name, error) from None
 
-    def _parts(self, entries: Sequence[Any]) -> list[Part]:
-        return [Part.from_index(self.path, entry, self.sequence) for entry in entries]
+    def _as_part(self, entry: dict[str, Any]) -> Any:
+        """Each as soon as it is read: as lists, those of a year would take a gigabyte."""
+        return (
+            Part.from_index(self.path, entry, self.sequence)
+            if isinstance(entry.get("spans"), list)
+            else entry
+        )
 
     @cached_property
     def index(self) -> dict[str, Any]:
@@ -69,7 +75,6 @@ class Segment:
                     f"{self.path} was written by a later version of Smeltwise; upgrade to read it"
                 )
             if index["format"] == FORMAT:
-                index["parts"] = self._parts(index["parts"])
                 index |= summary(index["parts"])
             return {
                 **index,
@@ -91,7 +96,18 @@ class Segment:
         if "parts" in self.index:
             return list(self.index["parts"])
         with self._reading(PARTS) as entries:
-            return self._parts(entries)
+            return list(entries)
+
+    @cached_property
+    def _spans(self) -> np.ndarray:
+        return np.array([(part.first, part.last) for part in self.parts]).reshape(-1, 2)
+
+    def parts_within(self, start: int, end: int) -> Sequence[Part]:
+        """Those with a time in the period. One import can have thousands."""
+        if start <= self.first and self.last <= end:
+            return self.parts
+        within = (self._spans[:, 0] <= end) & (self._spans[:, 1] >= start)
+        return [self.parts[number] for number in np.flatnonzero(within).tolist()]
 
     @cached_property
     def imports(self) -> Sequence[StoredImport]:
@@ -136,6 +152,11 @@ class Segments:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._listed: tuple[dict[str, Segment], list[Segment]] = {}, []
+        self._token = secrets.token_hex(8)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker reads the indexes itself, once, and is not sent them with each piece of work."""
+        return _in_worker, (self.folder, self._token)
 
     def list(self) -> list[Segment]:
         """Every segment, with those that win last."""
@@ -287,3 +308,8 @@ def _repeats(new: Segment, present: Sequence[Segment]) -> bool:
                         own = (part for part in segment.parts if that.id in part.sequences)
                         return that.digest == this.digest and all(len(part.table()) for part in own)
     return False
+
+
+@lru_cache(maxsize=2)
+def _in_worker(folder: Path, token: str) -> Segments:
+    return Segments(folder)

@@ -310,9 +310,7 @@ class History:
     ) -> Sequence[Part]:
         if columns is not None and segment.index["columns"].isdisjoint(columns):
             return []
-        parts = segment.parts
-        if segment.is_merged:
-            parts = [part for part in parts if part.first <= end and part.last >= start]
+        parts = segment.parts_within(start, end)
         if self._imports is not None:
             parts = [own for part in parts if segment.source == "import" and (own := part.of(self._imports))]
         return [part for part in parts if columns is None or not part.columns.isdisjoint(columns)]
