@@ -35,6 +35,7 @@ from smeltwise_twin.pots.spec import LineSpec
 
 END = 1_767_225_600  # 2026-01-01; the last day of every site ends here
 YEAR, USUAL = 364, 360  # days that repeat; pots
+LIFE, EXTENDED = 2200, -3 * YEAR  # a pot's days; the day from which two thirds of the pots get steps, not one
 SPEC = LineSpec("B", USUAL, seed=7, start=END - YEAR * DAY)
 USER, PASSWORD = "anna", "only for the simulated plant"
 ALARMS = ("ae_warning", "alumina_low", "cf4_high")
@@ -70,6 +71,9 @@ def reports(pots: int, day: int) -> Iterator[tuple[str, pa.Table]]:
         rows, number = np.tile(own, copies := -(-pots // USUAL)), np.arange(copies).repeat(len(own)) * USUAL
         rows, number = rows[keep := number + pot[rows] < pots], (number + pot[rows])[keep]
         table = table.take(rows).add_column(0, "time", pa.array(END + day * DAY + seconds[rows] % DAY))
+        if "pot_age" in table.column_names:  # it goes on from year to year, until the pot is relined
+            age = (table["pot_age"].to_numpy() + day - day % YEAR + YEAR) % LIFE
+            table = table.drop_columns("pot_age").append_column("pot_age", pa.array(age))
         yield kind, table.add_column(0, "asset", names.take(number))
 
 
@@ -99,17 +103,20 @@ def _kept(site: Site, pots: int, days: range) -> None:
         ),
     ):
         table = pa.table(rows | {name: np.broadcast_to(value, count) for name, value in values.items()})
-        if (history, source) == (site.history, "kept"):  # a step for every third pot
-            table = table.set_column(1, "time", pa.array(rows["time"] + 3600)).filter(
-                rng.random(count) < 1 / 3
-            )
+        if (history, source) == (site.history, "kept"):  # a third of the pots get a step, and a third never
+            thirds = 1 if days[0] < EXTENDED else 2
+            stepped = (np.arange(count) % pots % 3 < thirds) & (rng.random(count) < 1 / thirds)
+            table = table.set_column(1, "time", pa.array(rows["time"] + 3600)).filter(stepped)
         with history.writing(source) as writer:
             writer.tier = 1
             writer.add(table)
 
 
-def _events(pots: int, day: int, first_id: int, origin: dict) -> tuple[list[tuple], list[tuple]]:
-    """A day's audit records, without their places in the chain, and its recommendations."""
+def _events(pots: int, day: int, first_id: int, origin: dict, new: bool) -> tuple[list[tuple], list[tuple]]:
+    """A day's audit records, without their places in the chain, and its recommendations.
+
+    A `new` site gets more states, and more alarms of its first pots, so that those searches fill a page there too.
+    """
     chance, assets, midnight = random.Random(day), assets_of(pots), END + day * DAY
     events, advices = [], []
 
@@ -118,8 +125,8 @@ def _events(pots: int, day: int, first_id: int, origin: dict) -> tuple[list[tupl
             (at, actor, *kind.split(), result, asset, id and str(id), json.dumps(facts, sort_keys=True))
         )
 
-    for _ in range(round(150 * pots / USUAL)):
-        at, pot, kind = midnight + chance.uniform(0, DAY - 2000), chance.randrange(pots), chance.randrange(3)
+    for pot in chance.choices(range(pots), k=round(150 * pots / USUAL)) + [*range(7)] * 2 * new:
+        at, kind = midnight + chance.uniform(0, DAY - 2000), chance.randrange(3)
         own = {"alarm": 3 * pot + kind + 1, "name": ALARMS[kind], "priority": "low", "mode": "advise"}
         why = {"advisor": "anode_effect", "reason": "The resistance climbs", "action": "Check the feeders."}
         note(at, SYSTEM, "alarm raised", "unacknowledged", assets[pot], own | why | origin)
@@ -158,7 +165,7 @@ def _events(pots: int, day: int, first_id: int, origin: dict) -> tuple[list[tupl
         advices.append((*facts, midnight, at, done, done if taken else None, done, False))
     for hour in range(36):
         note(midnight + hour * 2400, USER, "user login", "", None, {"user": USER})
-    for hours, state in ((8, "special"), (9, "automatic")):
+    for hours, state in enumerate(("special", "automatic") * (1 + new), 8):
         note(
             midnight + hours * 3600,
             USER,
@@ -195,7 +202,7 @@ def _records(site: Site, pots: int, days: range) -> None:
         connection.exec_driver_sql("PRAGMA journal_mode = OFF")
         connection.exec_driver_sql("BEGIN")
         for day in days:
-            (events, advices), records = _events(pots, day, last_id + 1, origin), []
+            (events, advices), records = _events(pots, day, last_id + 1, origin, len(days) < YEAR), []
             for at, *fields in events:
                 record = head.seq + 1, (when := stamp(at)), when, *fields, head.hash
                 head = Head(head.seq + 1, hash_of(dict(zip(HASHED, record, strict=True))))
@@ -252,8 +259,8 @@ def configure(folder: Path, pots: int, database: str = "") -> Site:
 
 def _history(site: Site, pots: int, days: range, like: Site | None) -> None:
     with timed("the history"):
-        if len(days) < YEAR:
-            _import(site, pots, range(-YEAR, days[0]))
+        _import(site, pots, range(min(-YEAR, days[0] - 90), days[0]))
+        _kept(site, pots, range(days[0] - 16, days[0]))  # so that even its first week has a trial to judge
         for first in range(0, len(days), 16):
             for day in days[first : first + 16]:
                 _import(site, pots, range(day, day + 1))
@@ -290,7 +297,7 @@ def _fast_samples(site: Site, pots: int, age: int) -> None:
 
 
 def aged_site(folder: Path, pots: int, age: int, like: Site | None = None) -> Site:
-    """It has run for `age` days. A younger one began by importing, in one file, the rest of the last year.
+    """It has run for `age` days. It began by importing, in one file, 90 days or else the rest of the last year.
 
     It takes its model from `like`, or else trains one.
     """

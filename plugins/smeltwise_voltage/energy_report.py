@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from smeltwise import Report, plots
+from smeltwise import DataQuality, Report, plots
 from smeltwise import statistics as stats
 from smeltwise_voltage.savings import FEWEST_DAYS, FEWEST_OTHERS, Effect, against_others, effect
 from smeltwise_voltage.trial import ENERGY, Trial, read_trials
+from smeltwise_voltage.trial_days import joined
 
 if TYPE_CHECKING:
     from smeltwise import Site
@@ -47,10 +48,9 @@ def build(site: "Site", start: int, end: int) -> Report:
         report.table(
             "Effect on each advised pot", pd.concat([_pots(trial, effects) for trial, effects in found])
         )
-        # The days before the first step count too, however late the period starts.
-        first = min(trial.days[0] for trial, _ in found).tz_localize(site.zone, True, "shift_forward")
-        start = int(first.timestamp())
-    site.quality(RESTS_ON, start, end).add_to(report)
+    # The days before the first steps count too, however late the period starts.
+    spans = joined(span for trial, _ in found for span in trial.spans) or [(start, end)]
+    DataQuality.join([site.quality(RESTS_ON, *span) for span in spans]).add_to(report)
     return report
 
 
@@ -92,7 +92,10 @@ def _lack(trial: Trial, name: str) -> str:
         )
     if trial.others.sum() < FEWEST_OTHERS:
         return f"at least {FEWEST_OTHERS} pots must be left without advice, to compare with"
-    return f"the data is too short: it needs {FEWEST_DAYS} days before a pot's first step and {FEWEST_DAYS} after"
+    return (
+        f"the data is too short: it needs {FEWEST_DAYS} days before a pot's first step and {FEWEST_DAYS} after,"
+        " with no relining between them"
+    )
 
 
 def _row(trial: Trial, name: str, found: Effect | None) -> list[object]:
@@ -104,7 +107,7 @@ def _row(trial: Trial, name: str, found: Effect | None) -> list[object]:
 
 
 def _pots(trial: Trial, effects: Effects) -> pd.DataFrame:
-    first = (trial.days[0] + pd.to_timedelta(trial.first_step, unit="D")).strftime("%Y-%m-%d")
+    first = trial.first_day.strftime("%Y-%m-%d")
     columns = {"group": trial.group, "pot": trial.pots, "first step": first, "steps": trial.steps}
     columns |= {"net step, mV": np.round(1000 * trial.moved)}
     columns |= {name: found.by_pot.round(2) + 0.0 for name, found in effects.items() if found}
@@ -119,12 +122,10 @@ def _plot(trial: Trial, effects: Effects) -> Figure:
         counted = found.days_after > 0
         gaps, first = against_others(trial.figures[name], trial.others)[counted], trial.first_step[counted]
         gap = pd.Series(stats.mean((gaps - stats.mean(gaps, day < first[:, None])[:, None]).T))
-        weeks = (
-            pd.DataFrame({"day": trial.days, "gap": gap})
-            .dropna()
-            .groupby((gap.dropna().index - first.min()) // 7)
-        )
-        weekly = weeks.mean()[weeks.size() >= 4]
+        by_day = pd.DataFrame({"day": trial.days, "gap": gap}).dropna()
+        weeks = by_day.groupby((by_day.day - trial.days[int(first.min())]).dt.days // 7)
+        weekly = weeks.mean()
+        weekly = weekly[weeks.size() >= 4].reindex(range(weekly.index[0], weekly.index[-1] + 1))
         after = trial.days[[max(int(first.min()), trial.counted_from), -1]]
         plots.interval(axes, after, found.low, found.high, "Effect, 90 % interval")
         axes.plot(weekly.day, weekly.gap, "o-", color=plots.BLUE, markersize=4, label="Week")

@@ -12,33 +12,24 @@ from smeltwise import statistics as stats
 from smeltwise_voltage.efficiency import KG_PER_KAH, daily_efficiency, kept_in_pot
 from smeltwise_voltage.lever import RESISTANCE, VOLTAGE, at_current
 from smeltwise_voltage.savings import FEWEST_OTHERS, daily_energy
+from smeltwise_voltage.trial_days import Span, read_trial_days
 
 if TYPE_CHECKING:
     from smeltwise import Site
 
-DAY = 86400
-BEFORE_DAYS = 60  # that are read ahead of a line's first step, even if the report's period starts later
 SETTLING_DAYS = 30  # after a start; assumed
 ENERGY = "DC energy, kWh/t"
-_SIGNALS = (
-    "mean_voltage",
-    "mean_current",
-    "metal_tapped",
-    "metal_level",
-    "noise",
-    "ae_count",
-    "operating_state",
-    "pot_age",
-)
 
 
 @dataclass(frozen=True)
 class Trial:
     group: str
     pots: np.ndarray
-    days: pd.DatetimeIndex
+    days: pd.DatetimeIndex  # in an old trial, not all of its days
+    spans: list[Span]
     counted_from: int  # the first day of the report's period
-    first_step: np.ndarray  # each pot's day; NaN if it was never advised
+    first_day: pd.DatetimeIndex  # of each pot's first step
+    first_step: np.ndarray  # its place in `days`; NaN if the pot was never advised
     steps: np.ndarray
     moved: np.ndarray  # the sum of each pot's steps, V
     tonnes: np.ndarray  # each pot's usual day
@@ -60,38 +51,39 @@ def read_trials(site: "Site", start: int, end: int) -> list[Trial]:
         steps = steps[steps.value != 0].copy()
         if steps.empty:
             continue
-        earliest = min(start, int(steps.time.min().timestamp()) - BEFORE_DAYS * DAY)
-        if len(group.assets) - steps.asset.nunique() < FEWEST_OTHERS:
-            earliest = start  # nothing can be compared, so the years since the first step are not read
-        span = site.history.span(group.assets) or (start, end)
-        table = site.daily(_SIGNALS, max(earliest, span[0] - DAY + 1), min(end, span[1]))
-        table = table[table.asset.isin(group.assets)]
-        if table.empty:
+        steps["time"] = steps.time.to_numpy("datetime64[s]").astype(np.int64)
+        pots, first = np.array(group.assets, str), steps.groupby("asset", observed=True).time.min()
+        comparable = len(pots) - len(first) >= FEWEST_OTHERS
+        read = read_trial_days(site, group.assets, start, end, first if comparable else first[:0])
+        days, signals = read.days, read.signals
+        if days.empty:
             continue
-        pots, days = np.array(table.asset.unique(), str), pd.DatetimeIndex(table.day.unique())
-        signals = {name: table[name].to_numpy().reshape(len(pots), len(days)) for name in _SIGNALS}
-        local = pd.to_datetime(steps.time, utc=True).dt.tz_convert(site.zone).dt.tz_localize(None)
-        steps["day"] = (local - days[0]).dt.days
         currents = stats.median(_currents(signals, group.properties))
         steps["value"] *= np.where(steps.in_ohms, pd.Series(currents, pots)[steps.asset] / 1000, 1)
-        totals = {"first_day": ("day", "min"), "steps": ("day", "size"), "moved": ("value", "sum")}
-        by_pot = steps.groupby("asset").agg(**totals).reindex(pots)
-        period = pd.Timestamp(start, unit="s", tz=site.zone).tz_localize(None)
-        tonnes, figures = daily_figures(signals, group.properties, on_resistance=steps.in_ohms.any())
+        by_pot = steps.groupby("asset", observed=True).value.agg(["size", "sum"]).reindex(pots).fillna(0)
+        first_day = _local(first.reindex(pots), site).normalize()
+        counted_from = int(days.searchsorted(_local([start], site)[0]))
+        tonnes, figures = daily_figures(signals, group.properties, steps.in_ohms.any(), counted_from)
         trials.append(
             Trial(
                 group=group.name,
                 pots=pots,
                 days=days,
-                counted_from=int(days.searchsorted(period)),
-                first_step=by_pot.first_day.to_numpy(dtype=float),
-                steps=by_pot.steps.fillna(0).to_numpy(dtype=int),
-                moved=by_pot.moved.fillna(0).to_numpy(),
+                spans=read.spans,
+                counted_from=counted_from,
+                first_day=first_day,
+                first_step=np.where(first_day.isna(), np.nan, days.searchsorted(first_day)),
+                steps=by_pot["size"].to_numpy(dtype=int),
+                moved=by_pot["sum"].to_numpy(),
                 tonnes=tonnes,
                 figures=figures,
             )
         )
     return trials
+
+
+def _local(times: Any, site: "Site") -> pd.DatetimeIndex:
+    return pd.DatetimeIndex(pd.to_datetime(times, unit="s", utc=True)).tz_convert(site.zone).tz_localize(None)
 
 
 def _currents(signals: Mapping[str, np.ndarray], properties: Mapping[str, Any]) -> np.ndarray:
@@ -101,10 +93,13 @@ def _currents(signals: Mapping[str, np.ndarray], properties: Mapping[str, Any]) 
 
 
 def daily_figures(
-    signals: Mapping[str, np.ndarray], properties: Mapping[str, Any], on_resistance: bool = False
+    signals: Mapping[str, np.ndarray],
+    properties: Mapping[str, Any],
+    on_resistance: bool = False,
+    counted_from: int = 0,
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """Each pot's usual tonnes a day, and the figures that a trial is judged by."""
-    counts = _one_life(signals) & ~(signals["operating_state"] == OperatingState.SPECIAL)
+    counts = _one_life(signals, counted_from) & ~(signals["operating_state"] == OperatingState.SPECIAL)
     volts = np.where(counts, signals["mean_voltage"], np.nan)
     current = _currents(signals, properties)
     if on_resistance:  # a change of the current would move pots of unlike resistance by unlike volts
@@ -122,8 +117,11 @@ def daily_figures(
     }
 
 
-def _one_life(signals: Mapping[str, np.ndarray]) -> np.ndarray:
-    """Each pot's longest run of settled days. A relining changes a pot far more than any advice."""
+def _one_life(signals: Mapping[str, np.ndarray], counted_from: int) -> np.ndarray:
+    """Each pot's longest run of settled days that reaches the period.
+
+    A relining changes a pot far more than any advice.
+    """
     age = stats.carried_forward(signals["pot_age"])
     idle = np.isin(signals["operating_state"], (OperatingState.STARTING, OperatingState.STOPPED))
     idle |= (signals["mean_voltage"] < 1) | (np.diff(age, axis=1, prepend=np.nan) < -SETTLING_DAYS)
@@ -132,7 +130,9 @@ def _one_life(signals: Mapping[str, np.ndarray]) -> np.ndarray:
     idle |= (age < SETTLING_DAYS) & (np.diff(age, axis=1, append=np.nan) > 0)
     run = np.where(idle, 0, np.cumsum(idle, axis=1) + 1)
     longest = [
-        np.bincount(numbers, (numbers > 0) & np.isfinite(volts)).argmax()
+        np.bincount(
+            numbers, (numbers > 0) & np.isin(numbers, numbers[counted_from:]) & np.isfinite(volts)
+        ).argmax()
         for numbers, volts in zip(run, signals["mean_voltage"], strict=True)
     ]
     return (run == np.array(longest)[:, None]) & ~idle

@@ -1,7 +1,7 @@
 """A report's statement of its data: how much was used, what was left out and why, and the imports behind it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
@@ -38,6 +38,18 @@ class DataQuality:
     imports: Sequence[Import]
     zone: ZoneInfo
     made_with: str  # the words for the version and the config
+
+    @staticmethod
+    def join(parts: Sequence["DataQuality"]) -> "DataQuality":
+        """Of the same signals, in periods that share no day."""
+        import pandas as pd
+
+        return replace(
+            parts[0],
+            expected={name: sum(part.expected[name] for part in parts) for name in parts[0].expected},
+            left_out=pd.concat([part.left_out for part in parts], ignore_index=True),
+            imports=list({each.id: each for part in parts for each in part.imports}.values()),
+        )
 
     @property
     def summary(self) -> "pd.DataFrame":

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from smeltwise import OperatingState
 from smeltwise_voltage.savings import effect
 from support.commands import smeltwise
 from support.hinge_line import HingeLine, on_resistance
@@ -77,6 +78,48 @@ def test_a_relined_pot_is_no_saving(tmp_path):
     days.loc[relined, "mean_voltage"] -= 0.3
     days.loc[relined, "pot_age"] = np.arange(relined.sum())
     assert report(tmp_path, days, steps)[1].effect["Voltage, mV"] == pytest.approx(-50, abs=2)
+
+
+def old_trial(days_after):
+    """It began on 2022-01-31, and the pots' ages count up."""
+    days, steps = (
+        table.assign(time=pd.to_datetime(table.time) - pd.Timedelta(days=1461))
+        for table in trial(10, days_after)
+    )
+    days["pot_age"] = 40 + (days.time - days.time.min()).dt.days
+    return days, steps
+
+
+@pytest.mark.parametrize("ages", ["all", "one stuck", "none"])
+def test_a_week_of_an_old_trial_leaves_out_the_pots_relined_since(tmp_path, ages):
+    days, steps = old_trial(400)
+    day = days.pot_age - 40
+    # An advised pot and a control pot. Their new linings have grown older than the old ones were.
+    relined = days.asset.isin(["101", "111"]) & (day >= 150)
+    days.loc[relined, "mean_voltage"] -= 0.3
+    days.loc[relined, "pot_age"] = day - 150
+    days["operating_state"] = np.where(relined & (day < 160), int(OperatingState.STARTING), 0)
+    if ages == "one stuck":
+        days.loc[days.asset == "101", "pot_age"] = 500
+    days = days.drop(columns=["pot_age"] * (ages == "none"))
+    _, table = report(tmp_path, days, steps, "--from", "2023-02-01", "--to", "2023-02-08")
+    assert table.effect["Voltage, mV"] == pytest.approx(-50, abs=4)
+    assert table.loc["Voltage, mV", ["advised pots", "other pots"]].tolist() == [9, 9]
+    assert set(pd.read_csv(tmp_path / "energy-effect-on-each-advised-pot.csv")["first step"]) == {
+        "2022-01-31"
+    }
+    used = pd.read_csv(tmp_path / "energy-data-used-in-asset-days.csv", index_col="signal").used
+    assert used["mean_voltage"] == 20 * (403 if ages == "none" else 46 + 22)
+
+
+def test_a_pot_that_joined_an_old_trial_later_has_its_own_before(tmp_path):
+    days, steps = old_trial(500)
+    days.loc[(days.asset == "111") & (days.time > "2022-10-01"), "mean_voltage"] -= 0.1
+    steps.loc[len(steps)] = pd.Timestamp("2022-10-01 08:00"), "111", -0.1
+    report(tmp_path, days, steps, "--from", "2023-05-01", "--to", "2023-05-15")
+    pots = pd.read_csv(tmp_path / "energy-effect-on-each-advised-pot.csv", index_col="pot")["Voltage, mV"]
+    assert pots[111] == pytest.approx(-100, abs=8)
+    assert pots.drop(111).mean() == pytest.approx(-50, abs=4)
 
 
 def test_metal_left_in_the_pot_is_metal_made(tmp_path):
