@@ -47,8 +47,8 @@ class Boosts:
 
 def past_boosts(data: Dataset) -> dict[str, Boosts]:
     sent = data.samples(BOOSTS)
-    time, assets = sent["time"].to_numpy("datetime64[s]").astype(np.int64), sent["asset"].to_numpy(str)
-    return {asset: Boosts(time[assets == asset]) for asset in data.assets}
+    time, places = sent["time"].to_numpy("datetime64[s]").astype(np.int64), sent.groupby("asset").indices
+    return {asset: Boosts(time[places.get(asset, [])]) for asset in data.assets}
 
 
 def extra_feeds(data: Dataset, effects: Mapping[str, Effects]) -> dict[str, Boosts]:

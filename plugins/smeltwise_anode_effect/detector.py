@@ -153,7 +153,7 @@ class Detector(Method):
                 )
         effects = past_effects(data, settings)
         boosts = extra_feeds(data, effects)
-        counted = {asset: warnable(data, asset, effects[asset], SOONEST) for asset in data.assets}
+        counted = warnable(data, effects, SOONEST)
         past, learnt = Past.of(effects, boosts, counted), sum(map(len, counted.values()))
         examples = self.examples(data, past) if learnt >= FEWEST_EFFECTS else None
         classifier, notes = self.fit(examples) if examples else (None, {})

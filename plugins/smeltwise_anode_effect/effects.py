@@ -1,5 +1,7 @@
 """The history's anode effects, by the plant's tag or by the settings' rule, and which of them count."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from smeltwise import Dataset, Rows, SmeltwiseError, seconds, track
@@ -7,7 +9,7 @@ from smeltwise_anode_effect.settings import AnodeEffectSettings
 from smeltwise_pot.effects import Effects, find_effects, in_effect
 
 STEP = 3  # s
-FAR_APART = 4 * 3600  # s; the samples between two such effects are not read
+TOGETHER = 4 * 3600  # s; all pots that have an effect in such a period are read at once, and no others
 
 
 def past_effects(data: Dataset, settings: AnodeEffectSettings) -> dict[str, Effects]:
@@ -30,14 +32,16 @@ def past_effects(data: Dataset, settings: AnodeEffectSettings) -> dict[str, Effe
     return found
 
 
-def warnable(data: Dataset, asset: str, effects: Effects, after: int) -> np.ndarray:
-    """The starts that count: on a normal pot of an undisturbed line, and over `after` s into the period.
+def warnable(data: Dataset, effects: Mapping[str, Effects], after: int) -> dict[str, np.ndarray]:
+    """Each pot's starts that count: on a normal pot of an undisturbed line, and over `after` s into the period.
 
     One that came while the pot's data was lost counts too, as a miss.
     """
-    start = effects.start[effects.start > data.start.astype(np.int64) + after]
-    start = start[start <= data.end.astype(np.int64)]
-    if not len(start):
-        return start
-    close = np.split(start, np.flatnonzero(np.diff(start) > FAR_APART) + 1)
-    return start[np.concatenate([data.causes(Rows(asset, some - 60), ()) for some in close]) == ""]
+    first, last = data.start.astype(np.int64) + after, data.end.astype(np.int64)
+    starts = {asset: own.start[(own.start > first) & (own.start <= last)] for asset, own in effects.items()}
+    rows = Rows.join([Rows(asset, start - 60) for asset, start in starts.items()])
+    slot, normal = rows.time.astype(np.int64) // TOGETHER, np.zeros(len(rows), bool)
+    for number in np.unique(slot):
+        normal[slot == number] = data.causes(rows[slot == number], ()) == ""
+    each = np.split(normal, np.cumsum([len(start) for start in starts.values()]))
+    return {asset: start[own] for (asset, start), own in zip(starts.items(), each, strict=False)}

@@ -44,9 +44,10 @@ def evaluate(method: Detector, data: Dataset, outputs: Outputs, rule: SlopeRule 
     tallies = Tally(np.array([0.5]), period, on_delay, cost), Tally(RISKS, period, on_delay, cost)
     bands, confusion = np.zeros((3, len(RISK_BANDS) - 1)), np.zeros((2, 2))
     found = Evaluation(*tallies, SlopeSearch(cost, rule), bands, confusion)
+    warnables = warnable(data, effects, SOONEST)
     for asset, time, values in by_pot(data, "Scoring", said):
         (risk, warning), own = values.T, effects[asset]
-        counted = warnable(data, asset, own, SOONEST)
+        counted = warnables[asset]
         given = ~np.isnan(risk)
         found.alarm.add(time, warning, own.start, counted, boosts[asset])
         found.by_risk.add(

@@ -57,6 +57,11 @@ def campaign_notes(rows: Rows, ppb: np.ndarray, unseen: np.ndarray, minutes: np.
     return notes
 
 
+def trusted(notes: Mapping[str, float]) -> dict[str, float]:
+    """Without the error that 0.1.0 stored. It came from the textbook formula, and its notes have no POT_DAYS."""
+    return {name: value for name, value in notes.items() if name != ERROR or POT_DAYS in notes}
+
+
 def total_spread(notes: Mapping[str, float], pots: int, pot_days: float) -> float:
     """A total over so many pots and pot-days, divided and multiplied by this, gives its 90 % interval. NaN if unknown.
 
@@ -64,17 +69,23 @@ def total_spread(notes: Mapping[str, float], pots: int, pot_days: float) -> floa
     """
     from scipy.special import stdtrit
 
-    if ERROR not in notes or not pot_days > 0:
+    if ERROR not in trusted(notes) or not pot_days > 0:
         return np.nan
     error = max(notes[ERROR] / 100, LEAST_SCATTER / np.sqrt(notes[POTS]))
-    own = max(notes[POTS] / pots, notes.get(POT_DAYS, notes[POTS]) / pot_days)
+    own = max(notes[POTS] / pots, notes[POT_DAYS] / pot_days)
     return float(np.exp(stdtrit(notes[POTS] - 1, 0.95) * error * np.sqrt(1 + own)))
+
+
+def why_no_interval(notes: Mapping[str, float]) -> str:
+    if trusted(notes) != notes:
+        return "a model from version 0.1.0 gives none, so train a new one"
+    return f"it takes the default method, and CF4 measured on at least {FEWEST_POTS} pots"
 
 
 def total_in_words(notes: Mapping[str, float], pots: int) -> str:
     """For a month of the whole line."""
     if np.isnan(spread := total_spread(notes, pots, 30 * pots)):
-        return f"unknown; it takes the default method, and CF4 measured on at least {FEWEST_POTS} pots"
+        return f"unknown; {why_no_interval(notes)}"
     words = f"{100 / spread - 100:.0f} to +{100 * spread - 100:.0f} %"
     return words + "; the campaign is too small to support a total, so measure more pots" * (
         spread > WIDEST_USEFUL

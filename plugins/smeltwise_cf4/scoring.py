@@ -9,7 +9,7 @@ from smeltwise_cf4.campaign import Campaign, read_campaign
 from smeltwise_cf4.default import DefaultModel
 from smeltwise_cf4.levels import CLASS_NAMES, class_of
 from smeltwise_cf4.paper import PaperModel
-from smeltwise_cf4.pots import to_measure, total_in_words
+from smeltwise_cf4.pots import to_measure, total_in_words, trusted
 
 NEXT_POTS = 8
 
@@ -102,7 +102,7 @@ def score(model: DefaultModel | PaperModel | None, data: Dataset, outputs: Outpu
     details: dict[str, float | str] = {f"{name}, %": value for name, value in found.figures().items()}
     details["pot-days"] = len(found.said) / 1440
     if model:
-        details |= model.notes
+        details |= trusted(model.notes)
         details["90 % interval of the line's total for a month"] = total_in_words(
             model.notes, len(data.assets)
         )

@@ -1,4 +1,4 @@
-"""A made-up line's daily reports, with a cold, a young and a stopped pot."""
+"""A made-up line's daily reports, with a cold, a settling and a stopped pot."""
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,7 @@ from smeltwise_files.importing import import_files
 from support.sites import write_site
 
 POTS = [*map(str, range(101, 112)), "槽=12"]
-COLD, YOUNG, STOPPED = "103", "105", "107"
+COLD, SETTLING, STOPPED = "103", "105", "107"
 GROUP = f'[groups.line1]\nassets = {POTS}\nproperties = {{ nominal_current = "400 kA" }}\n'
 USUAL = {
     "mean_voltage": (4.05, 0.006),
@@ -28,8 +28,8 @@ def reports(last_day="2026-03-31", days=60):
     for name, (level, scatter) in USUAL.items():
         rows[name] = random.normal(level, scatter, len(rows)).round(3)
     rows["voltage_setpoint"] = np.where((rows.asset == COLD) & (day > -10), 4.02, 4.04)
-    rows["pot_age"] = np.where(rows.asset == YOUNG, days + 5, 900) + day
-    rows.loc[rows.asset == YOUNG, "bath_temperature"] += 25
+    rows["pot_age"] = np.where(rows.asset == SETTLING, days + 5, 900) + day
+    rows.loc[rows.asset == SETTLING, "bath_temperature"] += 25
     rows.loc[(rows.asset == COLD) & (day == 0), "bath_temperature"] = 941
     rows["operating_state"] = np.where((rows.asset == STOPPED) & (day > -4), 2, 0)
     return rows

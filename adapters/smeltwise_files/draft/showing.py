@@ -1,5 +1,6 @@
 """Writes a draft beside its file, and shows the first rows as it would store them."""
 
+import re
 import time
 import tomllib
 from collections.abc import Iterator
@@ -32,8 +33,15 @@ def offer_draft(site: Site, error: Unplaced, given: Mapping, save: bool = True) 
         shown.append(f"The draft needs a correction: {fault}")
     print(*shown, sep="\n")
     path = _save(file, text) if save else None
-    then = f" Check and correct the draft above, and then run the command again with --mapping {path}"
-    return SmeltwiseError(f"{error}. Nothing was stored.{then if path else ''}")
+    cause, _, rest = str(error).partition("; its header has")  # the draft has just shown the header
+    told = (
+        cause,
+        *re.findall(r"It was read as .*`encoding`", rest),
+        "Nothing was stored. To read this file:",
+        f"  1. Check and correct the draft above{f', in {path}' if path else ', and save it as a file'}",
+        f"  2. Run the command again with --mapping {path or 'FILE'}",
+    )
+    return SmeltwiseError("\n".join(told))
 
 
 def _save(file: Path, text: str) -> Path | None:

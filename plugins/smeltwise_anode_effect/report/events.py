@@ -1,5 +1,6 @@
 """Every anode effect, warning and feed boost of a period, each with the cause that the signals point to."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -20,6 +21,7 @@ CAUSES = (
     "no sign",
     "no data",
 )
+MOST_RUNS = 1_000_000  # read at once, which bounds the memory
 CLIMBING, SHEDDING = 4.0, 0.08  # mV/min, and of an anode's share of the current; assumed
 
 
@@ -38,43 +40,45 @@ def _cause(batch: Batch, effect_voltage: float) -> np.ndarray:
     return np.select(fitting, range(len(fitting)), len(fitting))
 
 
-def _warnings(site: Site, advisor: Advisor, asset: str, start: int, end: int) -> np.ndarray:
-    """When `ae_predicted` was raised, in any mode, by the live record and the alarm's delays."""
+def _warnings(
+    site: Site, advisor: Advisor, assets: Sequence[str], start: int, end: int
+) -> dict[str, np.ndarray]:
+    """When each pot's `ae_predicted` was raised, in any mode, by the live record and the alarm's delays."""
     setup = site.config.advisors.get(advisor.name)
     outputs, period = (setup.outputs, setup.period) if setup else (advisor.outputs, seconds(advisor.every))
     [alarm] = [output for output in outputs if isinstance(output, Alarm) and output.name == "ae_predicted"]
-    said = site.estimates.read([asset], alarm.name, start, end)
-    if said.empty:
-        return np.empty(0, np.int64)
-    run = said["time"].to_numpy("datetime64[s]").astype(np.int64) // period
-    level = np.full(run[-1] - run[0] + 1, np.nan)
-    level[run - run[0]] = said["value"]
     delays = seconds(alarm.on_delay) // period, seconds(alarm.off_delay) // period
-    rows, first, beyond = raises(level, np.array([0.5]), *delays)
-    return np.asarray((run[0] + rows[beyond > first]) * period)
+    found, together = (
+        dict.fromkeys(assets, np.empty(0, np.int64)),
+        max(1, MOST_RUNS * period // (end - start)),
+    )
+    for some in (assets[first : first + together] for first in range(0, len(assets), together)):
+        for asset, said in site.estimates.read(some, alarm.name, start, end).groupby("asset", observed=True):
+            run = said["time"].to_numpy("datetime64[s]").astype(np.int64) // period
+            level = np.full(run[-1] - run[0] + 1, np.nan)
+            level[run - run[0]] = said["value"]
+            rows, first, beyond = raises(level, np.array([0.5]), *delays)
+            found[str(asset)] = (run[0] + rows[beyond > first]) * period
+    return found
 
 
 def events(site: Site, advisor: Advisor, data: Dataset) -> pd.DataFrame:
     """`asset`, `time` (s), `event` (effect, warning or boost), `cause`, and for an effect `minutes` and `lead`."""
     start, end = int(data.start.astype(np.int64)), int(data.end.astype(np.int64))
-    effects, boosts, found = past_effects(data, advisor.settings), past_boosts(data), []
+    effects, boosts = past_effects(data, advisor.settings), past_boosts(data)
+    starts, raised = warnable(data, effects, 0), _warnings(site, advisor, data.assets, start - HORIZON, end)
+    found: list[tuple[object, ...]] = []
     for asset in data.assets:
-        own, warnings = effects[asset], _warnings(site, advisor, asset, start - HORIZON, end)
-        counted = np.isin(own.start, warnable(data, asset, own, 0))
+        own, warnings = effects[asset], raised[asset]
         # A warning belongs to the first effect after it.
         earliest = np.maximum(own.start - HORIZON, np.append(0, own.start)[:-1] + 1)
         lead = own.start - np.append(warnings, np.inf)[np.searchsorted(warnings, earliest)]
-        columns = {
-            "time": own.start,
-            "minutes": (own.end - own.start + STEP) / 60,
-            "lead": np.where(lead >= SOONEST, lead / 60, np.nan),
-        }
-        found += [
-            pd.DataFrame(columns)[counted].assign(asset=asset, event="effect"),
-            pd.DataFrame({"time": warnings[warnings >= start], "asset": asset, "event": "warning"}),
-            pd.DataFrame({"time": boosts[asset].time, "asset": asset, "event": "boost"}),
-        ]
-    table = pd.concat(found, ignore_index=True).astype({"time": np.int64})
+        facts = own.start, (own.end - own.start + STEP) / 60, np.where(lead >= SOONEST, lead / 60, np.nan)
+        found += [(asset, "effect", *each) for each in np.transpose(facts)[np.isin(own.start, starts[asset])]]
+        found += [(asset, "warning", time, np.nan, np.nan) for time in warnings[warnings >= start]]
+        found += [(asset, "boost", time, np.nan, np.nan) for time in boosts[asset].time]
+    types = {"asset": str, "event": str, "time": np.int64, "minutes": float, "lead": float}
+    table = pd.DataFrame(found, columns=list(types)).astype(types)
     rows = Rows(
         table["asset"].to_numpy(str), table["time"].to_numpy() - SOONEST * (table["event"] == "effect")
     )

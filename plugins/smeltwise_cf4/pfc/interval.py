@@ -6,7 +6,7 @@ import pandas as pd
 from smeltwise import Site, SmeltwiseError
 from smeltwise_cf4.pfc.account import LOW_VOLTAGE, SEEN
 from smeltwise_cf4.pfc.summary import number
-from smeltwise_cf4.pots import FEWEST_POTS, WIDEST_USEFUL, total_spread
+from smeltwise_cf4.pots import WIDEST_USEFUL, total_spread, why_no_interval
 
 
 def low_voltage_interval(site: Site, pots: pd.DataFrame) -> str:
@@ -20,7 +20,7 @@ def low_voltage_interval(site: Site, pots: pd.DataFrame) -> str:
     except SmeltwiseError:
         return ""
     if np.isnan(spread := total_spread(notes, len(low), low[SEEN].sum())):
-        return f" It has no interval, which takes the default method and CF4 measured on {FEWEST_POTS} pots or more."
+        return f" The low-voltage CF4 has no interval: {why_no_interval(notes)}."
     mass = low["CF4 kg"].sum()
     return (
         f" By the campaign of model {version}, the 90 % interval of the low-voltage CF4 that has data is "

@@ -20,7 +20,7 @@ def line_board(site: Site, start: int, end: int, settings: LineSettings) -> Boar
 def _read(site: Site, start: int, end: int, settings: LineSettings) -> PotDays:
     ruled = [test.figure for rule in settings.rules.values() for test in (rule, rule.also) if test]
     before = settings.past_days + TAP_DAYS
-    return read_days(site, start, end, signals_for(site, ruled), settings.young_days, before)
+    return read_days(site, start, end, signals_for(site, ruled), settings.settling_days, before)
 
 
 def _board(site: Site, days: PotDays, length: int, settings: LineSettings) -> Board:
@@ -34,7 +34,7 @@ def _board(site: Site, days: PotDays, length: int, settings: LineSettings) -> Bo
         f"A pot's past is the {settings.past_days} days before, and the line is the median of its normal pots "
         "(for anode effects, their mean). "
         f"Efficiency and energy come from tapped metal by Faraday's law, over at least {TAP_DAYS} days. "
-        f"Stopped days and days before a relining are left out. A pot is young for {settings.young_days} days."
+        f"Stopped days and days before a relining are left out. A pot is settling for {settings.settling_days} days."
     )
     return Board(
         "pot",
@@ -73,7 +73,7 @@ def line_report(site: Site, start: int, end: int, settings: LineSettings) -> Rep
     report.text(f"{board.method} Where a figure has a small one under it, that is the pot's past.")
     if board.length > 1:
         report.text(
-            "The next table gives means over the whole period, including any days on which a pot was young. "
+            "The next table gives means over the whole period, including any days on which a pot was settling. "
             "The notes are for the last day."
         )
     for each in (board, today) if board.length > 1 else (board,):

@@ -1,4 +1,4 @@
-"""Every pot's days as arrays, and on which of them it ran, was young or was stopped."""
+"""Every pot's days as arrays, and on which of them it ran, was settling or was stopped."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from smeltwise_pot.state import SHUNTED
 
 MONTHS = 183  # days that are read at least, for trends and to see restarts
 STUCK = 4  # days in a row with one age; such an age says nothing
-LONG_STOP = 7  # days; a pot that stood this long is young again, whatever its age reads
+LONG_STOP = 7  # days; a pot that stood this long is settling again, whatever its age reads
 SIGNS_OF_LIFE = ("mean_voltage", "noise", "bath_temperature", "metal_tapped")
 _STATE = ("pot_age", "operating_state", "mean_current")
 
@@ -31,11 +31,13 @@ class PotDays:
     signals: dict[str, np.ndarray]
     ran: np.ndarray
     lining: np.ndarray  # the days since its last restart
-    usual: np.ndarray  # it ran, and was neither young nor special
-    apart: np.ndarray  # for each pot on the last day: young, special, stopped, no data, or ""
+    usual: np.ndarray  # it ran, and was neither settling nor special
+    apart: np.ndarray  # for each pot on the last day: settling, special, stopped, no data, or ""
 
 
-def read_days(site: Site, start: int, end: int, names: Collection[str], young: int, before: int) -> PotDays:
+def read_days(
+    site: Site, start: int, end: int, names: Collection[str], settling: int, before: int
+) -> PotDays:
     """Up to the period's last whole day with data, and from at least `before` days ahead of it."""
     if not any(group.kind == "pot" for group in site.config.groups.values()):
         raise SmeltwiseError("the config has no group of pots")
@@ -83,7 +85,7 @@ def read_days(site: Site, start: int, end: int, names: Collection[str], young: i
         int((dates >= np.datetime64(first)).sum()),
         midnight(dates[-1] + 1),
         signals,
-        *_states(signals, reported[:, :days], young, starting),
+        *_states(signals, reported[:, :days], settling, starting),
     )
 
 
@@ -104,7 +106,7 @@ def _believed(age: np.ndarray, starting: np.ndarray) -> np.ndarray:
 
 
 def _states(
-    signals: dict[str, np.ndarray], reported: np.ndarray, young_days: int, starting: np.ndarray
+    signals: dict[str, np.ndarray], reported: np.ndarray, settling_days: int, starting: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     said = signals["operating_state"]
     stopped = (said == OperatingState.STOPPED) | (signals["mean_voltage"] < SHUNTED)
@@ -112,12 +114,12 @@ def _states(
     day = np.arange(ran.shape[1])
     restart = (_run_lengths(stopped) >= LONG_STOP) | (np.diff(age, axis=1, append=np.nan) < -LONG_STOP)
     restarted = np.maximum.accumulate(np.where(restart, day, -np.inf), axis=1)
-    young = (age < young_days) | (said == OperatingState.STARTING)
-    young |= np.isnan(age) & (day - restarted < young_days) & (day > restarted)
+    settling = (age < settling_days) | (said == OperatingState.STARTING)
+    settling |= np.isnan(age) & (day - restarted < settling_days) & (day > restarted)
     special = said == OperatingState.SPECIAL
     words = {"stopped": stopped, "no data": ~reported[:, -2:].any(axis=1, keepdims=True)}
-    words |= {"young": young, "special": special}
+    words |= {"settling": settling, "special": special}
     apart = np.select([flags[:, -1] for flags in words.values()], list(words), "")
-    signals["pot_age"] = np.where(signals["pot_age"] >= young_days, signals["pot_age"], age)
+    signals["pot_age"] = np.where(signals["pot_age"] >= settling_days, signals["pot_age"], age)
     lining = ((day > restarted[:, -1:]) & ~(day < day[-1] - age[:, -1:])) | stopped[:, -1:]
-    return ran, lining, ran & ~young & ~special, apart
+    return ran, lining, ran & ~settling & ~special, apart

@@ -1,4 +1,4 @@
-"""`[reports.line]`: when a pot is young, and the exception rules. The defaults are assumed."""
+"""`[reports.line]`: when a pot is settling, and the exception rules. The defaults are assumed."""
 
 from typing import Any, Literal, Self
 
@@ -57,7 +57,7 @@ RULES = {
 
 
 class LineSettings(Settings):
-    young_days: int = Field(90, ge=0, le=365)
+    settling_days: int = Field(90, ge=0, le=365)
     past_days: int = Field(30, ge=7, le=120)
     rules: dict[str, Rule] = Field(default_factory=dict, validate_default=True)
 

@@ -37,7 +37,7 @@ def test_a_file_alone_gives_one_page_and_leaves_nothing_else(tmp_path, monkeypat
         "<td>cell_voltage</td><td>Voltage across the pot</td><td>every few seconds</td>",
         "<td>cf4_measured</td>",
         "A pot has slack if",
-        "including any days on which a pot was young",
+        "including any days on which a pot was settling",
         "Scores on later data",
         "They need ae_minutes",
     ):
@@ -55,6 +55,7 @@ def test_a_plants_own_form_gets_a_draft_mapping_that_leads_to_the_page(tmp_path,
     reports(days=5)[[*names]].rename(columns=names).replace("槽=12", "112").to_csv("own.csv", index=False)
     first = smeltwise("assess", "own.csv")
     assert first.code == 1 and "--mapping own.mapping.toml" in first.err
+    assert max(map(len, first.err.splitlines())) <= 100
     done = smeltwise("assess", "own.csv", "--mapping", "own.mapping.toml")
     assert "1 signal of 12 pots" in done.out and "--undo" not in done.out
 

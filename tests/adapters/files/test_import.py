@@ -116,7 +116,7 @@ def test_what_is_left_out_or_unused_is_said(plant):
         ("time,asset,anode_current\n2026-01-15,101,20\n", "needs an index"),
         ("time,asset,cell_voltage,Cell Voltage\n2026-01-15,101,4,4\n", "both hold cell_voltage"),
         ("time,asset,volts\n2026-01-15,101,4\n", "no column named after a signal"),
-        ("date,pot,volts\n2026-01-15,101,4\n", "needs --mapping"),
+        ("date,pot,volts\n2026-01-15,101,4\n", "again with --mapping"),
         ("", "is empty"),
     ],
 )
@@ -125,7 +125,7 @@ def test_a_bad_file_gets_one_message_and_stores_nothing(plant, text, message):
     assert finished.code == 1
     assert message in finished.err
     assert "bad.csv" in finished.err
-    assert len(finished.err.splitlines()) == 1
+    assert len(finished.err.splitlines()) == (4 if "draft" in finished.err else 1)
     assert plant.everything() == {}
 
 

@@ -4,12 +4,14 @@ import pytest
 from smeltwise import Rows
 from smeltwise_cf4.pots import (
     ERROR,
+    POT_DAYS,
     POTS,
     PotFactors,
     campaign_notes,
     to_measure,
     total_in_words,
     total_spread,
+    trusted,
 )
 
 
@@ -36,8 +38,14 @@ def test_the_interval_holds_the_total_nine_times_in_ten(count):
 
 def test_a_small_campaign_is_said_not_to_support_a_total():
     assert "at least 4 pots" in total_in_words({POTS: 3}, 360)
-    assert "too small" in total_in_words({POTS: 4, ERROR: 22}, 360)  # all that 0.1.0 stored
-    assert total_in_words({POTS: 40, ERROR: 10}, 360) == "-16 to +19 %"
+    assert "too small" in total_in_words({POTS: 4, POT_DAYS: 8, ERROR: 22}, 360)
+    assert total_in_words({POTS: 40, POT_DAYS: 80, ERROR: 10}, 360) == "-16 to +19 %"
+
+
+def test_a_model_of_the_first_release_gives_no_interval():
+    stored = {POTS: 40, "episodes learnt from": 200, ERROR: 10}
+    assert total_in_words(stored, 360) == "unknown; a model from version 0.1.0 gives none, so train a new one"
+    assert ERROR not in trusted(stored)
 
 
 def test_the_next_pots_are_new_ones_of_every_kind():

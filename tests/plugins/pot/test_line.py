@@ -13,7 +13,7 @@ from smeltwise_twin import past
 from smeltwise_twin.pots.line import PotLine
 from smeltwise_twin.pots.spec import LineSpec
 from support.commands import smeltwise
-from support.meeting_line import COLD, STOPPED, YOUNG, reports, site_with
+from support.meeting_line import COLD, SETTLING, STOPPED, reports, site_with
 from support.needs import ROOT, shared_file
 from support.sites import DAY, make_site
 
@@ -61,11 +61,11 @@ def test_the_real_line_agrees_with_the_workbook_and_has_few_exceptions(tmp_path)
     assert 0.3 < np.mean(counts) < 3 and max(counts) <= 6
 
 
-def test_a_cold_pot_is_told_with_its_figures_and_young_and_stopped_ones_stand_apart(tmp_path):
+def test_a_cold_pot_is_told_with_its_figures_and_settling_and_stopped_ones_stand_apart(tmp_path):
     found, report = table(site_with(tmp_path, reports()))
     assert found["exceptions"][found["exceptions"] != ""].to_dict() == {COLD: "cold"}
     assert "941 °C, against its own usual 958 °C and the line's 958 °C" in found.loc[COLD, "causes"]
-    assert found["state"][found["state"] != "normal"].to_dict() == {YOUNG: "young", STOPPED: "stopped"}
+    assert found["state"][found["state"] != "normal"].to_dict() == {SETTLING: "settling", STOPPED: "stopped"}
     assert "1 of 10 pots in normal operation needs a decision" in report.sections[0].text
     assert [each.text for each in report.sections if each.kind == "heading"].count("Data") == 1
 
