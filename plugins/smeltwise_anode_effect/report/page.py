@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from smeltwise import Dataset, Input, Report, Site, SmeltwiseError, expand_assets
+from smeltwise import Dataset, Input, Report, Rows, Site, SmeltwiseError, expand_assets
 from smeltwise_anode_effect.advisor import AnodeEffect
 from smeltwise_anode_effect.report.change import FEWEST_POTS, change
 from smeltwise_anode_effect.report.events import events
@@ -18,12 +18,12 @@ RUNNING = (Input("cell_voltage", "1min", "1min"),)
 
 def _days(data: Dataset) -> np.ndarray:
     """For each pot, the time in which it was normal and had a voltage."""
-    together, days = max(1, MOST_LOOKS // max(1, len(data.only(data.assets[:1]).schedule(f"{LOOK}s")))), []
-    for first in range(0, len(data.assets), together):  # a read costs about as much for one pot as for many
-        some = data.only(data.assets[first : first + together])
-        normal = data.causes(some.schedule(f"{LOOK}s"), RUNNING) == ""
-        days += list(normal.reshape(len(some.assets), -1).sum(axis=1) * LOOK / DAY)
-    return np.array(days)
+    moments, looks = data.only(data.assets[:1]).schedule(f"{LOOK}s").time, np.zeros(len(data.assets), int)
+    # All pots for a short time, as the history's files hold them.
+    for some in np.array_split(moments, 1 + len(moments) * len(looks) // MOST_LOOKS):
+        rows = Rows(np.repeat(data.assets, len(some)), np.tile(some, len(looks)))
+        looks += (data.causes(rows, RUNNING) == "").reshape(len(looks), len(some)).sum(axis=1)
+    return looks * LOOK / DAY
 
 
 def _sums(found: pd.DataFrame, by: str) -> pd.DataFrame:
