@@ -39,6 +39,7 @@ LIFE, EXTENDED = 2200, -3 * YEAR  # a pot's days; the day from which two thirds 
 SPEC = LineSpec("B", USUAL, seed=7, start=END - YEAR * DAY)
 USER, PASSWORD = "anna", "only for the simulated plant"
 ALARMS = ("ae_warning", "alumina_low", "cf4_high")
+BUSY = range(10, 17)  # the places of the pots whose alarms are searched for
 SETPOINT = "voltage_setpoint"
 ADVICE = (
     "id asset setpoint state reason gain_unit advisor mode decided_by cause current value moment made expires"
@@ -115,7 +116,7 @@ def _kept(site: Site, pots: int, days: range) -> None:
 def _events(pots: int, day: int, first_id: int, origin: dict, new: bool) -> tuple[list[tuple], list[tuple]]:
     """A day's audit records, without their places in the chain, and its recommendations.
 
-    A `new` site gets more states, and more alarms of its first pots, so that those searches fill a page there too.
+    A `new` site gets more states, and more alarms of the BUSY pots, so that those searches fill a page there too.
     """
     chance, assets, midnight = random.Random(day), assets_of(pots), END + day * DAY
     events, advices = [], []
@@ -125,7 +126,7 @@ def _events(pots: int, day: int, first_id: int, origin: dict, new: bool) -> tupl
             (at, actor, *kind.split(), result, asset, id and str(id), json.dumps(facts, sort_keys=True))
         )
 
-    for pot in chance.choices(range(pots), k=round(150 * pots / USUAL)) + [*range(7)] * 2 * new:
+    for pot in chance.choices(range(pots), k=round(150 * pots / USUAL)) + [*BUSY] * 2 * new:
         at, kind = midnight + chance.uniform(0, DAY - 2000), chance.randrange(3)
         own = {"alarm": 3 * pot + kind + 1, "name": ALARMS[kind], "priority": "low", "mode": "advise"}
         why = {"advisor": "anode_effect", "reason": "The resistance climbs", "action": "Check the feeders."}

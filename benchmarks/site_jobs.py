@@ -16,7 +16,7 @@ import httpx
 import psutil
 from sqlmodel import select
 
-from aged_site import END, PASSWORD, USER
+from aged_site import BUSY, END, PASSWORD, USER
 from smeltwise import Site
 from smeltwise.host import DAY, Database
 from smeltwise.storage.records.chain import stamp
@@ -40,7 +40,7 @@ PAGES = (
     "/reports?{n}",
     "/audit?{n}",
     *(f"/audit?{query}" for query in ("asset={pot}", "actor=anna", "category=state", "type=refused")),
-    "/audit?asset={pot}&category=alarm",
+    "/audit?asset={busy}&category=alarm",
     "/audit/{advice}",
     "/api/recommendations?asset={pot}&limit=5",
     "/metrics",
@@ -92,6 +92,12 @@ def _server_seconds() -> float:
 class Console(NamedTuple):
     client: httpx.Client
     clock: Callable[[], float]
+    process: psutil.Process
+
+    def wait_until_idle(self) -> None:
+        """The clock also counts the service's other work, such as the advisor's run and the daily review."""
+        while self.process.cpu_percent(0.25) > 5:
+            pass
 
 
 def _clock(pid: int) -> Callable[[], float]:
@@ -118,7 +124,7 @@ def serving(site: Site) -> Iterator[tuple[Console, float]]:
             started = sum(process.cpu_times()[:2])
             token = re.findall(r'name="csrf" value="(\w+)"', client.get("/login").text)[0]
             client.post("/login", data={"name": USER, "password": PASSWORD, "csrf": token})
-            yield Console(client, _clock(process.pid)), started
+            yield Console(client, _clock(process.pid), process), started
         finally:
             process.terminate()
 
@@ -137,10 +143,12 @@ def time_pages(
     with ExitStack() as stack:
         consoles, started = zip(*(stack.enter_context(serving(site)) for site in sites), strict=True)
         show("run, until it serves", started)
-        time.sleep(10)  # the advisor's first run
+        time.sleep(10)  # until the advisor's first run has begun
         jobs = [(path, path, [RECENT] * len(sites)) for path in PAGES]
         jobs += [(f"{path}, {name}", path, days) for name, days in weeks.items() for path in WEEK_PAGES]
         for name, path, days in jobs:
+            for console in consoles:
+                console.wait_until_idle()
             tries = [
                 [_page_seconds(console, path, day, n) for console, day in zip(consoles, days, strict=True)]
                 for n in range(TRIES)
@@ -153,6 +161,7 @@ def _page_seconds(console: Console, path: str, day: int, n: int) -> float:
     facts = {
         "n": n,
         "pot": 1001 + n,
+        "busy": 1001 + BUSY[n],
         "advice": 100 + n,
         "seconds": last,
         "day": stamp(last - (n + 1) * DAY)[:10],
