@@ -30,12 +30,13 @@ CHECK_EVERY = 12  # days between two checks of the gain's interval. Each plant s
 def potential(start, idle, trial):
     """Whether the range that the history gave holds the MWh saved in as many days of advice, and its width."""
     report = report_on("potential", start.spec, start.reports)
-    total, pots = table_of(report, "In total").iloc[0], table_of(report, "By pot").dropna(subset="mwh").asset
+    total, pots = table_of(report, "In total").iloc[0], table_of(report, "By pot").dropna(subset="high").asset
     pot, day = (idle.truth.index.get_level_values(name) for name in ("asset", "time"))
     counted = idle.truth.index[pot.isin(pots) & day.isin(day.unique().sort_values()[: len(start.before)])]
     saved = (idle.energy(counted) - trial.energy(counted)) * idle.truth.metal[counted].sum() / 1e6
     return {
         "MWh saved": saved,
+        "stated": total.mwh,
         "low": total.low,
         "high": total.high,
         "in range": total.low <= saved <= total.high,
@@ -52,12 +53,13 @@ def checked_trial(start, days):
             return
         gains = true_gain(line, steps)
         for pot in np.flatnonzero((steps != 0) & np.isfinite(gains)):
-            stated = re.search(
-                r"(-?\d+) kWh/t per 10 mV \(90 % interval (-?\d+) to (-?\d+)", advice.reason[pot]
-            )
-            checks.append((*map(float, stated.groups()), gains[pot] * 0.01 / abs(steps[pot])))
+            ends = re.search(r"90 % interval (-?\d+) to (-?\d+)", advice.reason[pot]).groups()
+            per_10_mv = np.array([advice.gain[pot], gains[pot]]) * 0.01 / abs(steps[pot])
+            checks.append((steps[pot], *map(float, ends), *per_10_mv))
 
-    return advised(start, days, watch=check), pd.DataFrame(checks, columns=["stated", "low", "high", "true"])
+    return advised(start, days, watch=check), pd.DataFrame(
+        checks, columns=["step", "low", "high", "stated", "true"]
+    )
 
 
 def effects(outcome):
@@ -99,12 +101,17 @@ def score_plant(spec, options):
 
 def coverage(checks):
     below, above = checks.true < checks.low, checks.true > checks.high
+    down = checks[checks.step < 0].reset_index()
+    stated = down.dropna()
     return {
         "steps": len(checks),
         "inside, %": 100 * (~below & ~above).mean(),
         "below, %": 100 * below.mean(),
-        "stated gain": checks.stated.mean(),
-        "true gain": checks.true.mean(),
+        "steps down": len(down),
+        "of them with a stated gain": len(stated),
+        "stated gain": stated.stated.mean(),
+        "true gain": stated.true.mean(),
+        "true gain of the others": down.true.drop(stated.index).mean(),
         "width": (checks.high - checks.low).mean(),
     }
 

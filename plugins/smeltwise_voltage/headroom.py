@@ -81,6 +81,11 @@ class Belief:
     noise_scatter: float  # of one day's log noise
     answered: int  # pots whose setpoint moved in the record
 
+    @property
+    def no_slack(self) -> float:
+        """The probability that the line as a whole was at or below its best setpoints."""
+        return float(self.cases.reshape(len(SLACKS), -1)[_values(SLACKS) <= 0].sum())
+
     def savings(self, step: np.ndarray | float) -> np.ndarray:
         """Pots x widths x HEADROOMS: the volts that a signed step saves, less the worth of the metal that it loses."""
         now, width = HEADROOMS + self.shift[:, None, None], _values(WIDTHS)[:, None]

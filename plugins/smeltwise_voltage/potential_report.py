@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 YEAR = 365
 TRIAL_WEEKS = np.array([4, 8, 13, 26])
 # A line has no slack if the best setpoints would save less than this many V a pot, and that is as likely as this.
-NO_SLACK, LIKELY = 0.006, 0.7
+NO_SLACK, LIKELY, UNLIKELY = 0.006, 0.7, 0.05
 FEWEST_ANSWERS = 5
 RESTS_ON = ("mean_voltage", "mean_current", "metal_tapped", "metal_level", "noise")
 NUMBERS = ["mwh", "low", "high", "money", "co2e", "kwh_per_tonne"]
@@ -64,15 +64,20 @@ def build(site: "Site", start: int, end: int, settings: PotentialSettings) -> Re
 
 
 def _numbers(
-    megawatt_hours: np.ndarray, kwh_per_tonne: np.ndarray, settings: PotentialSettings
+    line: Prospect, megawatt_hours: np.ndarray, kwh_per_tonne: np.ndarray, settings: PotentialSettings
 ) -> list[np.ndarray]:
     """NUMBERS, from draws."""
-    mean, low, high = spread(megawatt_hours)
+    (_, low, high), mean = spread(megawatt_hours), _expected(line, megawatt_hours)
     prices = (np.nan if price is None else price for price in (settings.power_price, settings.grid_co2))
     return [
         np.round(x, 2) + 0.0
-        for x in (mean, low, high, *(mean * price for price in prices), kwh_per_tonne.mean(axis=0))
+        for x in (mean, low, high, *(mean * price for price in prices), _expected(line, kwh_per_tonne))
     ]
+
+
+def _expected(line: Prospect, draws: np.ndarray) -> np.ndarray:
+    """Their mean. NaN if the history cannot tell: it would be mostly an assumption, and too high without slack."""
+    return np.asarray(draws.mean(axis=0) * (np.nan if _cannot_tell(line) else 1))
 
 
 def _savings(line: Prospect, days: float) -> tuple[np.ndarray, np.ndarray]:
@@ -83,12 +88,16 @@ def _savings(line: Prospect, days: float) -> tuple[np.ndarray, np.ndarray]:
 
 def _total(line: Prospect, days: float, settings: PotentialSettings) -> list[object]:
     megawatt_hours, kwh = _savings(line, days)
-    return [line.group, days, *map(float, _numbers(megawatt_hours.sum(axis=1), kwh.mean(axis=1), settings))]
+    return [
+        line.group,
+        days,
+        *map(float, _numbers(line, megawatt_hours.sum(axis=1), kwh.mean(axis=1), settings)),
+    ]
 
 
 def _pots(line: Prospect, settings: PotentialSettings) -> pd.DataFrame:
-    numbers = dict(zip(NUMBERS, _numbers(*_savings(line, line.days), settings), strict=True))
-    more = {"headroom_mv": np.round(1000 * line.draws.headroom.mean(axis=0)) + 0.0}
+    numbers = dict(zip(NUMBERS, _numbers(line, *_savings(line, line.days), settings), strict=True))
+    more = {"headroom_mv": np.round(1000 * _expected(line, line.draws.headroom)) + 0.0}
     more["trial"] = np.where(_advised(line), "advise", "leave alone")
     return pd.DataFrame({"asset": line.pots, "group": line.group} | numbers | more)
 
@@ -102,8 +111,17 @@ def _advised(line: Prospect) -> np.ndarray:
     return pair_off(line.draws.most.mean(axis=0))
 
 
+def _without_slack(line: Prospect) -> np.ndarray:
+    """For each draw."""
+    return np.asarray(line.draws.most.mean(axis=1) < NO_SLACK)
+
+
 def _has_no_slack(line: Prospect) -> bool:
-    return bool((line.draws.most.mean(axis=1) < NO_SLACK).mean() >= LIKELY)
+    return bool(_without_slack(line).mean() >= LIKELY)
+
+
+def _cannot_tell(line: Prospect) -> bool:
+    return bool(UNLIKELY <= _without_slack(line).mean() < LIKELY)
 
 
 def _summary(line: Prospect | NoProspect, settings: PotentialSettings) -> str:
@@ -111,10 +129,7 @@ def _summary(line: Prospect | NoProspect, settings: PotentialSettings) -> str:
         return f"No figure can be given: {pd.Series(line.left_out).mode()[0]}."
     megawatt_hours, kwh = _savings(line, line.days)
     total, per_tonne = spread(megawatt_hours.sum(axis=1)), spread(kwh.mean(axis=1))
-    no_slack = (line.draws.most.mean(axis=1) < NO_SLACK).mean()
-    guess = no_slack >= 0.05 and not _has_no_slack(
-        line
-    )  # its middle is mostly an assumption, so none is given
+    no_slack, guess = _without_slack(line).mean(), _cannot_tell(line)
 
     def amount(numbers: np.ndarray, unit: str) -> str:
         mean, low, high = map(_round, numbers)
@@ -146,6 +161,7 @@ def _units(settings: PotentialSettings) -> str:
     words = (
         "A saving is DC energy for the same metal. In the tables, low and high are the ends of the 90 % range."
         " The pots' ranges do not add up to the line's. A pot's slack is how far its voltage is above its best."
+        " If the history cannot tell whether a line has slack, the tables give only the range."
     )
     if unset := [name for name in ("power_price", "grid_co2") if getattr(settings, name) is None]:
         words += f" For money and CO2e, set {' and '.join(unset)} in [reports.potential]."
@@ -177,7 +193,7 @@ def _facts(line: Prospect) -> list[tuple[str, str, str]]:
         ),
         (
             "The line's slack",
-            f"{slack[0]:.0f} mV ({slack[1]:.0f} to {slack[2]:.0f})",
+            f"{slack[1]:.0f} to {slack[2]:.0f} mV",
             "mostly assumed: too few setpoints moved to show how the pots answer"
             if few
             else "inferred, from how noise and tapped metal differ between pots and answered to steps",
@@ -203,15 +219,15 @@ def _trials(line: Prospect) -> pd.DataFrame:
     enough = np.where(np.isnan(smallest), np.nan, 100 * (savings >= smallest[:, None]).mean(axis=1))
     columns = {
         "smallest saving that it shows, kWh/t": smallest,
-        "expected saving, kWh/t": savings.mean(axis=1),
+        "expected saving if the line has slack, kWh/t": stats.mean(savings, ~_without_slack(line)),
     }
     columns["chance that the saving is that large, %"] = enough
     return pd.DataFrame({"group": line.group, "weeks": TRIAL_WEEKS} | columns).round(0)
 
 
 def _plan(line: Prospect) -> str:
-    trials, advised = _trials(line).dropna(), line.pots[_advised(line)]
-    if trials.empty:
+    trials, advised = _trials(line), line.pots[_advised(line)]
+    if trials.iloc[:, 2].isna().all():
         return "No trial can be planned: that needs metal_tapped on at least 6 pots for 14 days."
     weeks, smallest, expected = trials.iloc[:, 1:4].to_numpy(float).T
     length = int(np.argmax(expected >= smallest)) if (shows := (expected >= smallest).any()) else -1
@@ -233,7 +249,8 @@ def _plot(line: Prospect) -> Figure:
     mean, low, high = spread(kwh[:, np.argsort(-kwh.mean(axis=0))])
     rank = np.arange(1, len(mean) + 1)
     plots.interval(each, rank, low, high, "90 % range")
-    each.plot(rank, mean, ".", color=plots.BLUE, label="Expected")
+    if not _cannot_tell(line):
+        each.plot(rank, mean, ".", color=plots.BLUE, label="Expected")
     each.axhline(0, color=plots.GREY, linewidth=0.8)
     each.set(xlabel="Pots, from the largest saving", ylabel="kWh/t")
     each.legend(frameon=False)

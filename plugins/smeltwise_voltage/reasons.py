@@ -64,7 +64,7 @@ def explain(plan: Plan, line: Line, condition: Condition, settings: VoltageSetti
             case Why.LOWER:
                 return f"Lower: {calm(row)}"
             case Why.TRIAL:
-                return f"Lower, as a trial: {calm(row)} It is not yet known whether this step saves energy."
+                return f"Lower, as a trial: {calm(row)}"
             case Why.YOUNG:
                 age, needed = seen.age[row], settings.young_days
                 return f"No advice: the pot is {age:.0f} days old. Advice starts at {needed:.0f} days."
@@ -101,8 +101,15 @@ def explain(plan: Plan, line: Line, condition: Condition, settings: VoltageSetti
         follow = (
             f" On this line, 10 mV of setpoint change the voltage by about {10 * line.follow.share:.0f} mV."
         )
-    for row, (gain, low, high) in zip(rows.tolist(), gains.round().astype(int).tolist(), strict=True):
-        texts[row] += f" Expected saving: {gain} kWh/t per 10 mV (90 % interval {low} to {high}).{follow}"
+    for row, (gain, low, high) in zip(rows.tolist(), gains.tolist(), strict=True):
+        interval = f"90 % interval {low:z.0f} to {high:z.0f}"
+        if np.isnan(gain):
+            texts[row] += (
+                f" It is not yet known whether this step saves energy ({interval} kWh/t saved per 10 mV)."
+            )
+        else:
+            texts[row] += f" Expected saving: {gain:z.0f} kWh/t per 10 mV ({interval})."
+        texts[row] += follow
     return texts
 
 

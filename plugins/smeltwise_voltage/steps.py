@@ -68,7 +68,7 @@ class LastStep:
 class Plan:
     step: np.ndarray  # V; NaN for no change
     why: np.ndarray
-    gain: np.ndarray  # kWh/t
+    gain: np.ndarray  # kWh/t; NaN if the evidence supports only a range
     gain_range: np.ndarray  # pots x its 5 % and 95 % points
     last: LastStep
     louder: np.ndarray  # since the last step, by more than chance
@@ -164,7 +164,7 @@ def plan(line: Line, condition: Condition, usual: Usual, settings: VoltageSettin
         [np.minimum(-last.size, settings.step), raising, lowering],
         np.nan,
     )
-    return Plan(step, why, *stated_gain(line, belief, step), last, louder, held)
+    return Plan(step, why, *stated_gain(line, belief, step, bool(tried)), last, louder, held)
 
 
 def _supported_step(record: Record, lowest: float, step: float) -> np.ndarray:

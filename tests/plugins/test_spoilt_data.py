@@ -75,7 +75,7 @@ def figures(plant):
         return rows[["mean_voltage", "current_efficiency", "energy", "bath_temperature"]].stack()
 
     def potential():
-        return plant.report("potential", *PERIOD)[["mwh"]].sum(min_count=1)
+        return plant.report("potential", *PERIOD)[["high"]].sum(min_count=1)
 
     found = {}
     for read in (pfc, energy, line, potential):

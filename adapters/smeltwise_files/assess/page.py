@@ -17,7 +17,7 @@ REPORTS = {
     "line": "The line's table",
     "pfc": "The PFC account",
 }
-RESULTS = {"potential": "mwh", "pfc": "CO2e t"}  # a column of the first table
+RESULTS = {"potential": "high", "pfc": "CO2e t"}  # a column of the first table
 # The page is sent to people who have not read the manual.
 TERMS = (
     "An advisor is a part of Smeltwise that gives estimates, warnings or setpoint steps. "

@@ -39,20 +39,20 @@ def tried(line):
 
 def test_it_gives_the_worth_by_pot_and_in_total_and_plans_a_trial(tmp_path):
     line = HingeLine()
-    out, pots = report(tmp_path, line.reports(60))
+    out, pots = report(tmp_path, tried(line))
     total = pd.read_csv(tmp_path / "potential-in-total.csv").iloc[0]
     assert total.mwh == pytest.approx(pots.mwh.sum(), abs=0.5)
     assert total.low < total.mwh < total.high
     np.testing.assert_allclose(pots[["money", "co2e"]], np.outer(pots.mwh, [50, 0.6]), atol=0.3)
     # A volt is worth 24 h x the current a day, and 2,980 kWh over the efficiency a tonne.
     assert total.mwh == pytest.approx(
-        total.kwh_per_tonne * 0.945 / 2980 * 0.024 * KILOAMPS * 60 * 30, rel=0.02
+        total.kwh_per_tonne * 0.945 / 2980 * 0.024 * KILOAMPS * 90 * 30, rel=0.02
     )
     assert np.corrcoef(pots.headroom_mv, line.setpoints - line.best_setpoints)[0, 1] > 0.6
     assert (pots.trial == "advise").sum() == 15
     page = (tmp_path / "potential.html").read_text()
-    assert "Trial plan" in page and "assumed: no setpoint moved" in page
-    assert "shows no slack" not in out
+    assert "Trial plan" in page and "measured, on 15 pots" in page
+    assert "points to a saving" in out
 
 
 @pytest.mark.parametrize(("margin", "words"), [(0, "shows no slack"), (0.09, "points to a saving")])
@@ -61,30 +61,37 @@ def test_the_pots_answers_tell_whether_there_is_slack(tmp_path, margin, words):
 
 
 def test_a_line_of_like_pots_that_never_moved_cannot_be_judged(tmp_path):
-    out, pots = report(tmp_path, HingeLine(margin=0).reports(60), "")
+    out, pots = report(tmp_path, HingeLine(margin=0).reports(60))
     assert "cannot tell whether this line has slack" in out
+    assert "assumed: no setpoint moved" in (tmp_path / "potential.html").read_text()
     assert "would save between -" in out and "would save about" not in out
-    assert (pots.low < 0).all() and pots.money.isna().all()
+    assert (pots.low < 0).all() and (pots.high > 0).all()
+    total = pd.read_csv(tmp_path / "potential-in-total.csv")
+    assert (
+        pd.concat([pots, total])[["mwh", "money", "co2e", "kwh_per_tonne", "headroom_mv"]]
+        .isna()
+        .all(axis=None)
+    )
 
 
 def test_a_resistance_target_gives_the_same(tmp_path):
     days = HingeLine().reports(40)
     volts, ohms = report(tmp_path / "volts", days)[1], report(tmp_path / "ohms", on_resistance(days))[1]
-    assert ohms.mwh.sum() == pytest.approx(volts.mwh.sum(), rel=0.02)
+    assert ohms.high.sum() == pytest.approx(volts.high.sum(), rel=0.02)
 
 
 @pytest.mark.parametrize("lacking", ["noise", "voltage_setpoint", "mean_voltage"])
 def test_without_a_needed_signal_it_gives_no_figure_and_names_it(tmp_path, lacking):
     out, pots = report(tmp_path, HingeLine().reports(20).drop(columns=lacking))
     assert "No figure can be given" in out and lacking in out
-    assert len(pots) == 30 and pots.mwh.isna().all()
+    assert len(pots) == 30 and pots.high.isna().all()
 
 
 def test_a_young_pot_is_not_counted(tmp_path):
     days = HingeLine().reports(20)
     days.loc[days.asset == "105", "pot_age"] = 20 + np.arange(20)
     pots = report(tmp_path, days)[1]
-    assert pots.mwh.isna().sum() == 1 and "younger" in pots.note[105]
+    assert pots.high.isna().sum() == 1 and "younger" in pots.note[105]
 
 
 def test_a_trial_shows_the_smallest_saving_four_times_in_five():

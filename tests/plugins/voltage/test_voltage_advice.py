@@ -37,14 +37,16 @@ def advice(voltage, **changes):
     return said.value[0], said.reason[0], said.gain[0]
 
 
-def test_a_calm_pot_is_lowered_a_step_with_its_reason_and_gain(voltage):
+def interval(reason):
+    return [int(end) for end in re.search(r"90 % interval (-?\d+) to (-?\d+)", reason).groups()]
+
+
+def test_a_calm_pot_is_lowered_a_step_with_its_reason_and_only_a_range(voltage):
     value, reason, gain = advice(voltage)
     assert value == pytest.approx(4.08)
-    assert "Noise over 3 days is 15 mV" in reason
-    assert f"{gain / 2:.0f} kWh/t per 10 mV" in reason
-    low, high = map(int, re.search(r"90 % interval (-?\d+) to (\d+)", reason).groups())
-    assert low < gain / 2 < high <= 32
-    assert 15 < gain < 63  # 63 kWh/t is 20 mV at no cost in efficiency
+    assert "Noise over 3 days is 15 mV" in reason and "not yet known whether this step saves" in reason
+    low, high = interval(reason)
+    assert np.isnan(gain) and low < 0 < high <= 32  # 32 kWh/t is 10 mV at no cost in efficiency
 
 
 @pytest.mark.parametrize(
@@ -197,19 +199,37 @@ def test_a_change_of_the_whole_line_is_not_taken_for_the_answer_to_its_steps(vol
         days.append(line.reports(12))
         line.calm_noise *= noise
         line.efficiency += efficiency
-        return on_a_line(voltage, pd.concat([*days, line.reports(42)])).gain
+        reasons = on_a_line(voltage, pd.concat([*days, line.reports(42)])).reason
+        return np.median([interval(reason) for reason in reasons if reason.startswith("Lower")], axis=0)
 
-    assert np.nanmedian(gains(1.15, -0.015)) == pytest.approx(np.nanmedian(gains(1, 0)), rel=0.15)
+    assert gains(1.15, -0.015) == pytest.approx(gains(1, 0), abs=3)
 
 
 def test_a_bath_that_has_cooled_makes_a_step_down_worth_less(voltage):
     days = HingeLine(pots=12, margin=0.1, scatter=0.05).reports(90)
     bath = 958 + 3 * np.sin(np.arange(90) / 9 + np.arange(12)[:, None])
-    gains = [
-        on_a_line(voltage, days, bath_temperature=np.r_[[np.r_[[960] * 84, [now] * 6]], bath[1:]]).gain[0]
-        for now in (956, 960, 964)
-    ]
-    assert gains[0] < 0.9 * gains[1] and gains[2] == pytest.approx(gains[1], rel=0.03)
+    baths = (np.r_[[np.r_[[960] * 84, [now] * 6]], bath[1:]] for now in (956, 960, 964))
+    cool, usual, warm = (interval(on_a_line(voltage, days, bath_temperature=b).reason[0])[0] for b in baths)
+    assert cool < usual - 3 and warm == pytest.approx(usual, abs=1)
+
+
+@pytest.mark.parametrize("margin", [0.15, 0])
+def test_a_step_down_has_an_expected_saving_only_once_a_trial_has_shown_slack(voltage, margin):
+    line, steps = HingeLine(margin=margin), []
+    with Rehearsal(voltage, line.assets, "2026-01-30T23:00", LIMITS, PROPERTIES) as rehearsal:
+        rehearsal.add(line.reports(30))
+        for day in range(20):
+            rehearsal.run_until(1767225600 + line.day * DAY + 60)
+            steps += [
+                (day, each.gain, each.reason) for each in rehearsal.pending if each.value < each.current
+            ]
+            for write in rehearsal.accept_all():
+                line.setpoints[line.assets.index(write.asset)] = write.value
+            rehearsal.add(line.reports(1))
+    stated = [step for step in steps if step[1] is not None]
+    assert steps and bool(stated) == (margin > 0)
+    for day, gain, reason in stated:
+        assert day >= 6 and 0 < gain < 63 and "Expected saving" in reason
 
 
 def test_on_a_line_at_its_best_a_few_pots_are_tried_and_then_it_stops(voltage):

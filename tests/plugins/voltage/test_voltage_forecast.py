@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -97,8 +99,8 @@ def test_the_forecast_follows_as_much_of_a_step_as_the_line_does(voltage):
     )
     fall = kept["voltage_forecast"].value - cut["voltage_forecast"].value
     assert fall.mean() == pytest.approx(0.015, abs=0.004)
-    advised = np.isfinite(kept["voltage_setpoint"].value)
-    assert advised.any() and (kept["voltage_setpoint"].gain[advised] < 0.6 * 63).all()
+    highs = re.findall(r"90 % interval -?\d+ to (\d+)", " ".join(kept["voltage_setpoint"].reason))
+    assert highs and np.median([*map(int, highs)]) < 0.7 * 32
 
 
 @pytest.mark.parametrize(
