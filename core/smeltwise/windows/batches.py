@@ -101,9 +101,9 @@ class Windows:
         shared = [window.key for window in self._inputs if window.peers]
         return self.cut(np.flatnonzero(self._fit), self._inputs).with_peers(shared)
 
-    def batches(self, names: Sequence[str] | None = None) -> Iterator[Batch]:
-        """The same in batches of bounded size, with no peers. With `names`, only those windows are cut."""
-        rows, inputs = np.flatnonzero(self._fit), [w for w in self._inputs if names is None or w.key in names]
+    def batches(self) -> Iterator[Batch]:
+        """The same in batches of bounded size, with no peers."""
+        rows, inputs = np.flatnonzero(self._fit), self._inputs
         values = sum(int(np.prod(self._shape(window))) for window in inputs)
         size = min(BATCH_ROWS, max(1, BATCH_VALUES // max(values, 1)))
         return (self.cut(rows[first : first + size], inputs) for first in range(0, len(rows), size))

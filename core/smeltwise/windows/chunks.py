@@ -1,6 +1,7 @@
 """How much history to read at a time, so that memory stays bounded however long it is."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -8,10 +9,11 @@ from smeltwise.api.declarations import Input
 from smeltwise.base.times import DAY
 from smeltwise.config.groups import Group
 from smeltwise.storage.history.store import History
-from smeltwise.windows.batches import BATCH_VALUES, span_of
+from smeltwise.windows.batches import BATCH_VALUES, reach_of, span_of
 from smeltwise.windows.state import state_spans
 
 CHUNK_VALUES = 12_000_000
+READ_TOGETHER = 12  # batches with peers, at most
 
 
 def look_back(history: History, group: Group, inputs: Sequence[Input]) -> dict[str, int]:
@@ -50,10 +52,22 @@ def chunk_size(
     return max(1, int(room / (length + back))), length
 
 
-def moment_cuts(history: History, group: Group, inputs: Sequence[Input], time: np.ndarray) -> np.ndarray:
-    """Where to cut rows, given by their ascending moments, so that each part fits one batch with all its peers."""
+def moment_cuts(
+    history: History, group: Group, inputs: Sequence[Input], time: np.ndarray
+) -> list[list[slice]]:
+    """Parts of rows, given by their ascending moments, each of which fits one batch with all its peers.
+
+    Parts whose windows overlap are listed together, to be read once. Else a large group reads them at every moment.
+    """
     sizes = [len(group.columns(history.signals[window.signal])) * window.length for window in inputs]
     shared = sum(size for size, window in zip(sizes, inputs, strict=True) if window.peers)
     _, firsts, counts = np.unique(time, return_index=True, return_counts=True)
     values = np.cumsum(counts * sum(sizes) + len(group.assets) * shared)
-    return np.asarray(firsts[1:][np.diff(values // (2 * BATCH_VALUES)) > 0])
+    edges = [0, *firsts[1:][np.diff(values // (2 * BATCH_VALUES)) > 0].tolist(), len(time)]
+    reach = np.timedelta64(reach_of([window for window in inputs if not window.last], history.signals), "s")
+    found: list[list[slice]] = []
+    for first, end in pairwise(edges):
+        if not found or len(found[-1]) == READ_TOGETHER or time[end - 1] - time[found[-1][0].start] > reach:
+            found.append([])
+        found[-1].append(slice(first, end))
+    return found

@@ -27,6 +27,10 @@ def _grouped(places: np.ndarray, by: np.ndarray) -> list[np.ndarray]:
     return np.split(places[order], np.flatnonzero(np.diff(by[order])) + 1)
 
 
+def _joined_at(parts: Sequence[Batch], moments: np.ndarray) -> Batch:
+    return joined([part.select(rows) for part in parts if (rows := np.isin(part.time, moments)).any()])
+
+
 class StoredDataset(Dataset):
     def __init__(
         self,
@@ -87,35 +91,33 @@ class StoredDataset(Dataset):
 
     def _batches_with_peers(self, rows: Rows, inputs: Sequence[Input]) -> Iterator[Batch]:
         """Each batch has all rows of some moments. Of the rest of the group, it reads what peers show or need."""
-        shared = [window.key for window in inputs if window.peers]
         needed = [window for window in inputs if window.peers or not window.optional]
         with progress("Reading windows", len(rows)) as advance:
             for group, mine, _ in self._by_group(rows):
                 mine = mine[np.argsort(rows.time[mine], kind="stable")]
-                for places in np.split(mine, moment_cuts(self._history, group, inputs, rows.time[mine])):
-                    places.sort()
-                    if (own := self._one_batch(rows[places], inputs)) is not None:
-                        moments = np.unique(own.time)
-                        line = Rows(
-                            np.repeat(group.assets, len(moments)), np.tile(moments, len(group.assets))
-                        )
-                        yield replace(
-                            own, index=places[own.index], peers=self._one_batch(line, needed, shared)
-                        )
-                    advance(len(places))
+                for cuts in moment_cuts(self._history, group, inputs, rows.time[mine]):
+                    places = np.sort(mine[cuts[0].start : cuts[-1].stop])
+                    own = [replace(part, peers=None) for part in self._uncut(rows[places], inputs)]
+                    moments = np.unique(np.concatenate([rows.time[:0], *(part.time for part in own)]))
+                    line = Rows(np.repeat(group.assets, len(moments)), np.tile(moments, len(group.assets)))
+                    peers = [part.peers for part in self._uncut(line, needed) if part.peers]
+                    for cut in cuts:
+                        times = np.intersect1d(rows.time[mine[cut]], moments)
+                        if len(times):
+                            batch = _joined_at(own, times)
+                            yield replace(batch, index=places[batch.index], peers=_joined_at(peers, times))
+                        advance(cut.stop - cut.start)
 
-    def _one_batch(
-        self, rows: Rows, inputs: Sequence[Input], names: Sequence[str] | None = None
-    ) -> Batch | None:
-        """The fit rows of one group in their order, with the windows of `names` or of all inputs."""
-        parts = list(self._cut(rows, inputs, names))
-        return joined(parts) if parts else None
-
-    def _cut(
-        self, rows: Rows, inputs: Sequence[Input], names: Sequence[str] | None = None
-    ) -> Iterator[Batch]:
+    def _uncut(self, rows: Rows, inputs: Sequence[Input]) -> Iterator[Batch]:
+        """Each chunk's fit rows in one batch, which is small as long as its windows overlap and are not cut."""
         for places, windows in self.windows(rows, inputs):
-            for batch in windows.batches(names):
+            batch = windows.batch()
+            index = places[batch.index]
+            yield replace(batch, index=index, peers=batch.peers and replace(batch.peers, index=index))
+
+    def _cut(self, rows: Rows, inputs: Sequence[Input]) -> Iterator[Batch]:
+        for places, windows in self.windows(rows, inputs):
+            for batch in windows.batches():
                 yield replace(batch, index=places[batch.index])
 
     def _by_group(self, rows: Rows) -> Iterator[tuple[Group, np.ndarray, np.ndarray]]:
