@@ -95,7 +95,7 @@ def compare(advisor, pythons, sites, options, out):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--against", help="the Python of the other version")
-    parser.add_argument("--pots", type=int, default=120)
+    parser.add_argument("--pots", type=int, default=360)
     parser.add_argument("--days", type=int, default=4)
     parser.add_argument("--advisors", nargs="*", default=ADVISORS)
     parser.add_argument("--format", choices=("parquet", "csv"), default="parquet")

@@ -20,7 +20,7 @@ INPUTS = (
     Input("anode_current", "1min", "3min", agg="mean", optional=True),
     Input("anode_current", "10min", "20min", name="anode_current_before", agg="mean", optional=True),
 )
-ROWS_AT_ONCE = 600  # few enough to stay in the processor's cache
+ROWS_AT_ONCE = 1200  # few enough to stay in the processor's cache
 OVERFED, UNDERFED = 110, 90  # % of nominal
 
 
@@ -120,7 +120,7 @@ def _newness(batch: Batch) -> np.ndarray:
 
 
 def _highest(batch: Batch, name: str) -> np.ndarray:
-    return batch.once(lambda own: _most(_columns(own[name])), name)
+    return batch.once(lambda own: _most(np.ascontiguousarray(own[name].T)), name)
 
 
 def feature_table(batch: Batch, effect_voltage: float) -> np.ndarray:

@@ -27,6 +27,7 @@ NUMBERS, TEXTS = ("value", "low", "high", "gain"), ("reason", "gain_unit")
 _FIELDS = dict.fromkeys(("value", "low", "high", "reason", "gain", "gain_unit"), pa.float32())
 _FIELDS |= dict.fromkeys(TEXTS, pa.dictionary(pa.int32(), pa.string()))
 BLOCK_CELLS = 5_000_000
+BLOCK_DAYS = 500  # of one asset, for a fast advisor; that is about ten seconds of work
 SHORTEST_BLOCK = 4 * HOUR  # each reads its windows' past again
 
 
@@ -57,8 +58,11 @@ class Replay:
         return cls(advisor, data, columns, range(*Grid(setup.period, site.zone).index(period - 1) + 1))
 
     def blocks(self) -> list[range]:
-        width, period = max(1, len(self.data.assets) * len(self.columns)), seconds(self.advisor.every)
-        size = max(1, BLOCK_CELLS // width, SHORTEST_BLOCK // period)
+        assets, period = max(1, len(self.data.assets)), seconds(self.advisor.every)
+        size = min(
+            BLOCK_CELLS // max(1, assets * len(self.columns)), max(BLOCK_DAYS * DAY // assets // period, 1000)
+        )
+        size = max(1, size, SHORTEST_BLOCK // period)
         return [self.moments[low : low + size] for low in range(0, len(self.moments), size)]
 
     def cells(self, block: range) -> pa.Table:

@@ -78,7 +78,8 @@ class Windows:
         released: Sequence[str] = (),
     ) -> None:
         self._samples, self._inputs, self._asset, self._moments = samples, inputs, asset, moments
-        self.state, self.disturbed = operating_state(samples, asset, moments)
+        self._now = samples.readings(keys(asset, moments), int(moments.min()), int(moments.max()))
+        self.state, self.disturbed = operating_state(samples, asset, moments, self._now)
         self.released: list[str] = []  # those for which that made a difference
         if len(released):
             names = np.array(samples.assets)[asset]
@@ -145,7 +146,7 @@ class Windows:
                 good = (running[:, window.length :] - running[:, : -window.length])[self._asset, offset]
             self._hold_back(good == 0, f"no data for {signal.name}")
             if window.fresh:
-                stale = np.isnan(self._samples.at(signal.name, self._asset, self._moments)).all(axis=0)
+                stale = np.isnan(self._now[signal.name].T).reshape(-1, len(self._asset)).all(axis=0)
                 self._hold_back(stale, f"{signal.name} is bad or too old")
             needed = window.min_good * np.prod(self._shape(window)) - 1e-9
             self._hold_back(good < needed, f"too little good {signal.name} in the last {window.span}")

@@ -12,7 +12,7 @@ from smeltwise.storage.history.store import History
 from smeltwise.windows.batches import BATCH_VALUES, reach_of, span_of
 from smeltwise.windows.state import state_spans
 
-CHUNK_VALUES = 12_000_000
+CHUNK_VALUES, KEPT_VALUES = 12_000_000, 36_000_000
 READ_TOGETHER = 12  # batches with peers, at most
 
 
@@ -45,8 +45,8 @@ def chunk_size(
                 crowd = max(crowd, history.crowding(columns[0], start, end))
     # Each chunk reads `back` seconds again, so it should be long. But the row groups that are kept for the next
     # chunk hold `crowd` other assets, and must fit too.
-    room, back = (values / max(per_second, 1e-9) for values in (CHUNK_VALUES, behind))
-    length = max(DAY / 4, back, room / max(crowd / 2, 1) - back)
+    room, kept, back = (values / max(per_second, 1e-9) for values in (CHUNK_VALUES, KEPT_VALUES, behind))
+    length = max(DAY / 4, back, min(room, kept / (crowd + 1)) - back)
     period = end - start + 1
     length = -(-period // max(1, round(period / length)))
     return max(1, int(room / (length + back))), length

@@ -199,8 +199,9 @@ class StoredDataset(Dataset):
                 spans = look_back(self._history, group, inputs)
                 together, length = chunk_size(self._history, group, inputs, spans, first, last)
                 for period in _grouped(mine, (time[mine] - first) // length):
-                    history = self._history.in_turn()
-                    for places in _grouped(period, number[period] // together):
+                    chunks = _grouped(period, number[period] // together)
+                    history = self._history.in_turn() if len(chunks) > 1 else self._history
+                    for places in chunks:
                         present = np.bincount(number[places]) > 0
                         samples = StoredSamples(
                             history, group, [group.assets[i] for i in np.flatnonzero(present)]

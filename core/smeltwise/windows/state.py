@@ -7,7 +7,7 @@ import numpy as np
 
 from smeltwise.api.catalogue import STATE, STATE_OVERRIDE
 from smeltwise.api.declarations import Input
-from smeltwise.api.rules import StateRule
+from smeltwise.api.rules import Readings, StateRule
 from smeltwise.api.signals import OperatingState, split_column
 from smeltwise.config.groups import Group
 from smeltwise.storage.history.tracks import keys
@@ -37,11 +37,11 @@ def state_spans(group: Group) -> dict[str, int]:
 
 
 def operating_state(
-    samples: Samples, asset: np.ndarray, moments: np.ndarray
+    samples: Samples, asset: np.ndarray, moments: np.ndarray, now: Readings | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each row the state, and whether the line is disturbed. An operator's word outranks a tag's or a file's."""
     kind = samples.group.asset_kind
-    now = samples.readings(keys(asset, moments), int(moments.min()), int(moments.max()))
+    now = now or samples.readings(keys(asset, moments), int(moments.min()), int(moments.max()))
     found = {name: np.zeros(len(asset), bool) for name in ("starting", "stopped", "disturbed")}
     for rule in kind.state_rules:
         if rule.lasts is None:

@@ -17,7 +17,7 @@ from smeltwise.storage.history.sharing import places_of, shared, shared_array, s
 from smeltwise.storage.history.tracks import Piece
 
 GROUP_ROWS = 32_768
-MOST_KEPT = 700  # columns of row groups, which take about 100 MB
+MOST_KEPT = 900  # columns of row groups, which take about 130 MB
 SEQUENCE = "#import"  # in a part that holds several imports, the column that says which one a row came with
 _ARRAYS = ("bounds", "spans", "groups")
 
