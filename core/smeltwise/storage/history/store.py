@@ -140,13 +140,12 @@ class History:
     ) -> list[list[Track]]:
         """As `together`, with at least the samples that are in force at some time from `start` to `end`.
 
-        A value that may be days old, such as a state, is often stored in every row. Then old rows are not read.
+        A value that may be days old, such as a state, is often stored in every row. Then old rows are not read,
+        and they never are for the signals that are read along with it.
         """
         signals, at = [self.signal(own[0]) for own in wanted], keys(np.arange(len(assets)), start)
-        back = max(
-            RENEWED if signal.pace != "fast" and self.is_dense(own[0], start) else reach(signal)
-            for signal, own in zip(signals, wanted, strict=True)
-        )
+        renewed = len(wanted) > 1 or (signals[0].pace != "fast" and self.is_dense(wanted[0][0], start))
+        back = max(RENEWED if renewed and signal.pace != "fast" else reach(signal) for signal in signals)
         found = self.together(assets, wanted, start - back, end)
         for number, signal in enumerate(signals):
             if reach(signal) > back and not all(track.holds(at)[1].all() for track in found[number]):
