@@ -65,9 +65,11 @@ def beam_steps(volts: np.ndarray, beam: np.ndarray, step: int, gain: float = VOL
     start, end, move = places[begins], places[np.append(begins[1:], True)] + 1, begins.cumsum() - 1
     added, row = gain * moves[places], start // length
     expected, seen = np.bincount(move, added), volts.take(end) - volts.take(start)
-    sizes = _changes(volts)
-    noise = np.einsum("rt->r", np.abs(sizes, out=sizes))[row] / (length - 1)
-    counts = (seen * np.sign(expected) > FOLLOWED * np.abs(expected) - noise) & (end - start <= LONGEST_MOVE)
+    counts = end - start <= LONGEST_MOVE
     counts[1:] &= (row[1:] != row[:-1]) | ((start[1:] - end[:-1]) * step >= PAUSE)
+    short_by = FOLLOWED * np.abs(expected) - seen * np.sign(expected)
+    if len(doubtful := np.flatnonzero(counts & ~(short_by < 0))):  # noise may have hidden that much
+        noise = np.einsum("rt->r", np.abs(_changes(volts[row[doubtful]]))) / (length - 1)
+        counts[doubtful] = short_by[doubtful] < noise
     steps.put(places + 1, np.where(counts[move], added, np.nan))
     return steps
