@@ -4,6 +4,7 @@
 
 Both versions import the same simulated files, train on the same earlier days of other pots, and replay on all cores.
 The time is that of the whole command with its workers. Target: at most a third of version 0.1.0's.
+The second half's cost is the whole less a replay of half the period. It leaves out the start, as a year nearly does.
 """
 
 import argparse
@@ -77,19 +78,26 @@ def compare(advisor, pythons, sites, options, out):
         out.unlink()
         return measured
 
-    pot_days, taken = options.pots * options.days, []
+    pot_days, whole, further = options.pots * options.days, [], []
     for name in pythons:
         replay(name, 0.1)  # compiles, and derives the daily figures
-        cpu, clock, memory = replay(name, options.days)
-        taken.append(cpu)
+        (half, _, half_memory), (cpu, clock, memory) = (
+            replay(name, options.days / 2),
+            replay(name, options.days),
+        )
+        whole.append(cpu / pot_days)
+        further.append(2 * (cpu - half) / pot_days)
         print(
-            f"{advisor}, {name}: {cpu / pot_days:.3f} CPU s a pot-day, {memory:.0f} MB in the largest process; "
+            f"{advisor}, {name}: {whole[-1]:.4f} CPU s a pot-day, {further[-1]:.4f} for each in the second half; "
+            f"{memory:.0f} MB in the largest process, {half_memory:.0f} MB for half the period; "
             f"at this pace a year of 360 pots takes {clock / pot_days * YEAR / 3600:.1f} h",
             flush=True,
         )
-    print(f"{advisor}, this version, half the period: {replay('this version', options.days / 2)[2]:.0f} MB")
     if options.against:
-        print(f"{advisor}: ratio {taken[0] / taken[1]:.2f} (target 0.33)", flush=True)
+        ratios = (
+            f"{whole[0] / whole[1]:.3f} (target 0.333), and {further[0] / further[1]:.3f} for the second half"
+        )
+        print(f"{advisor}: ratio {ratios}", flush=True)
 
 
 def main():

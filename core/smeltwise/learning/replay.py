@@ -139,7 +139,7 @@ class _Cells:
         if said.reason is not None:
             texts = np.asarray(said.reason)
             given["reason"] = codes = np.zeros(texts.shape, np.int32)
-            told = texts.astype(bool)
+            told = texts != ""
             codes[told] = list(map(self._code, texts[told].tolist()))
         if said.gain is not None:
             given["gain_unit"] = self._code(said.gain_unit) * ~np.isnan(said.gain)
