@@ -12,7 +12,7 @@ from smeltwise.host import Service, SimulatedClock
 from smeltwise_console.formatting import since, when
 from support.browser import LAPTOP, press, serious_faults
 from support.console_site import PASSWORD
-from support.meeting_line import COLD, POTS, STOPPED, YOUNG, reports, site_with
+from support.meeting_line import COLD, POTS, SETTLING, STOPPED, reports, site_with
 from support.plc import free_port
 
 OSLO = ZoneInfo("Europe/Oslo")  # 29 March 2026 has 23 hours
@@ -37,7 +37,7 @@ def test_a_site_of_files_opens_on_its_table_which_sorts_filters_and_exports(visi
     names = page.locator(".board tbody th[scope=row]")
     expect(page.locator("main")).to_contain_text("31 Mar 2026 The newest data is 20 days old")
     expect(page.locator(".decisions li")).to_contain_text([f"{COLD}ColdBath temperature is 941 °C"])
-    assert names.all_inner_texts()[-2:] == [YOUNG, STOPPED] and names.count() == len(POTS)
+    assert names.all_inner_texts()[-2:] == [SETTLING, STOPPED] and names.count() == len(POTS)
     assert serious_faults(page) == [] and page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     for _ in range(2):
         page.get_by_role("link", name="Bath temperature °C").click()
