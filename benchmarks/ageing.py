@@ -34,7 +34,7 @@ def on_postgres(site: Site, folder: Path, pots: int, age: int) -> Site:
     site_jobs.servers[:] = [
         psutil.Process(int((postgres().folder / "data/postmaster.pid").read_text().split()[0]))
     ]
-    for name in ("history", "estimates"):
+    for name in ("history", "estimates", "models"):
         shutil.copytree(site.data_dir / name, copy.data_dir / name)
     shutil.copy(site.config.path.with_name("next-day.csv"), folder)
     with first_tables(copy) as database, closing(sqlite3.connect(site.data_dir / "smeltwise.db")) as source:
