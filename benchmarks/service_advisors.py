@@ -11,21 +11,19 @@ import argparse
 import json
 import random
 import re
-import shutil
 import subprocess
 import sys
-import tempfile
 import threading
-from contextlib import suppress
+import time
+from contextlib import contextmanager, suppress
 from itertools import pairwise
-from pathlib import Path
 
 import httpx
 import psutil
 
 import service_played
 from service_played import START
-from service_site import make_site
+from service_site import add_options, copied_site
 from smeltwise.host import Database, Users, load_config
 from smeltwise_twin.simulated_site import free_port
 
@@ -33,6 +31,7 @@ PASSWORD = "a benchmark's password"
 PAGES = ("/", "/asset?name={}", "/asset/trend?name={}&span=1d", "/asset/trend?name={}&span=30d")
 PAGES += ("/advice", "/alarms", "/table?name=line", "/advisors", "/api/estimates")
 MERGED = START + 330  # by then the service has recorded the last four minutes of a large segment
+STOP_WITHIN = 90  # seconds, as in deploy/smeltwise.service
 
 
 def browse(url, pots, stop, refused):
@@ -84,18 +83,37 @@ def phase(status, ready):
     return "daily figures" if status["deriving"] else "reviews" if status["reviewing"] else "steady"
 
 
+@contextmanager
+def running(folder):
+    """When the block ends, so has every process that reads the folder."""
+    command = [sys.executable, service_played.__file__, folder]
+    with psutil.Popen(command, stdout=subprocess.PIPE) as service:
+        try:
+            yield service
+        finally:
+            family, began = [service], time.monotonic()
+            with suppress(psutil.NoSuchProcess, subprocess.TimeoutExpired):
+                family += service.children(recursive=True)
+                service.terminate()
+                service.communicate(timeout=STOP_WITHIN)
+                print(f"it stopped in {time.monotonic() - began:.1f} s, with exit code {service.wait()}")
+            for process in family:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+            psutil.wait_procs(family, 5)
+
+
 def measure(folder, pots, minutes):
     listen = f"127.0.0.1:{free_port()}"
     with (folder / "smeltwise.toml").open("a") as config:
         config.write(f'\n[console]\nlisten = "{listen}"\n')
     with Database.open(load_config(folder / "smeltwise.toml")) as database:
         Users(database).add("operator", "operator", PASSWORD)
-    command = [sys.executable, service_played.__file__, folder]
     stop, refused, seen, marks = threading.Event(), set(), [], []
-    with psutil.Popen(command, stdout=subprocess.PIPE) as service:
+    with running(folder) as service:
         memory, ready = Memory(service), None
         threading.Thread(target=memory.watch, args=(stop,), daemon=True).start()
-        console = threading.Thread(target=browse, args=(f"http://{listen}", pots, stop, refused))
+        console = threading.Thread(target=browse, args=(f"http://{listen}", pots, stop, refused), daemon=True)
         for status in map(json.loads, service.stdout):
             seen.append(status)
             now, advisors = status["time"], status["advisors"].values()
@@ -114,12 +132,12 @@ def measure(folder, pots, minutes):
             raise SystemExit("the service ended")
         marks.append(("end", now, cpu(service)))
         stop.set()
+        console.join()
         report(pots, seen, marks, memory, ready)
-        for fault in {*refused, *(f"{k}: {v}" for status in seen for k, v in status["faults"].items())}:
+        faults = {*refused, *(f"{k}: {v}" for status in seen for k, v in status["faults"].items())}
+        for fault in faults:
             print(f"FAILED: {fault}")
-        sys.stdout.flush()
-        service.kill()  # a clean stop would wait for the daily figures; its processes end with it
-        service.communicate()
+    return not faults and not service.returncode
 
 
 def report(pots, seen, marks, memory, ready):
@@ -140,34 +158,23 @@ def report(pots, seen, marks, memory, ready):
         )
     for name, end in last["advisors"].items():
         own = [status["advisors"][name] for status in seen]
-        settled = next((each for each in own if each["runs"] >= 2), end)
-        slowest = max((each["seconds"] for each in own if each["runs"] >= 2), default=0)
+        first = next(
+            (f"{each['time'] - START:.0f} s" for each in seen if each["advisors"][name]["runs"]), "never"
+        )
         print(
-            f"{name}: {end['runs']} runs, {end['missed'] - settled['missed']} missed ({settled['missed']} more while "
-            f"it read its history), {end['failures']} failed; slowest {slowest:.2f} s of {end['deadline']} s; "
-            f"answered for {end['answered']} pots; {'reviewed' if end['reviewed'] else 'not yet reviewed'}"
+            f"{name}: first run after {first}; {end['runs']} runs, {end['missed']} missed, {end['failures']} failed; "
+            f"slowest {max(each['seconds'] for each in own):.2f} s of {end['deadline']} s; "
+            f"answered for {end['answered']} pots; {'reviewed' if end['reviewed'] else 'NOT YET reviewed'}"
         )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pots", type=int, default=360)
-    parser.add_argument("--hours", type=int, default=24, help="of history at one sample a second")
+    add_options(parser)
     parser.add_argument("--minutes", type=float, default=20, help="at the most")
-    parser.add_argument("--dir", type=Path, help="keeps the site for the next run")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory(dir=options.dir and options.dir.parent) as scratch:
-        made, run = options.dir or Path(scratch) / "made", Path(scratch) / "run"
-        if not (made / "ahead.npz").exists():
-            make_site(made, options.pots, options.hours)
-        shutil.copytree(
-            made,
-            run,
-            copy_function=lambda a, b: (
-                Path(b).hardlink_to(a) if a.endswith(".parquet") else shutil.copy(a, b)
-            ),
-        )
-        measure(run, len(load_config(run / "smeltwise.toml").groups["line"].assets), options.minutes)
+    with copied_site(options) as (folder, pots):
+        sys.exit(not measure(folder, pots, options.minutes))
 
 
 if __name__ == "__main__":

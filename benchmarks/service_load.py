@@ -1,19 +1,23 @@
 """CPU time of the whole service with one light advisor, beside a bare asyncua subscriber to the same stream.
 
-python benchmarks/service_load.py [--pots 360] [--seconds 45] [--rules]
+python benchmarks/service_load.py [--pots 360] [--seconds 45] [--rules] [--memory]
 
 The simulated PLC cannot serve 10,800 values a second on a small machine, so each plant second waits for the last.
 The service's idle work between steps counts against it.
 
 With --rules every node is an integer with a scale, an offset and a code for bad. Each pot also has a changing status
 word with three flags, two interlocks and an acknowledgement.
+
+With --memory it gives what the link adds to the most memory of the service, beside one whose tags need no network.
 """
 
 import argparse
 import asyncio
 import multiprocessing
+import os
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +26,9 @@ import tomlkit
 from asyncua import Client
 
 from service_feed import ANODES, SCALARS, write_site
+from service_played import most_memory
 from smeltwise import Site
+from smeltwise.app.service.memory import share_one_heap
 from smeltwise.host import Service, SimulatedClock
 from smeltwise_twin.plant import Shape
 from smeltwise_twin.server import names
@@ -105,10 +111,53 @@ def with_rules(path):
     path.write_text(tomlkit.dumps(tables), "utf-8")
 
 
-def ours(url, plant, orders, steps, folder):
+def linked_site(url, pots, folder):
     connection = {"url": url, "security": "none", "timeout": "12s"}
-    pots = len(plant.assets)
-    path = write_site(folder, pots, connection, lambda name: names.node(names.tag("line", "{asset}", name)))
+    return write_site(folder, pots, connection, lambda name: names.node(names.tag("line", "{asset}", name)))
+
+
+def memory(url, pots, orders, steps):
+    """The most that this process held as a service. Without a `url`, the tags need no network."""
+    import smeltwise_opcua.session  # noqa: F401  (service_played.py counts the library itself)
+
+    share_one_heap()
+    with tempfile.TemporaryDirectory() as folder:
+        path = linked_site(url, pots, Path(folder)) if url else write_site(Path(folder), pots)
+        with Service(Site.open(path), clock := SimulatedClock(START), frontends=False) as service:
+            plc = service._runtime.links.connections["plc"]
+            wait(lambda: np.isfinite(plc.snapshot()).all())
+            for step in steps:
+                before = plc.snapshot().copy()
+                if url:
+                    orders.send(step)
+                    wait(lambda before=before: (plc.snapshot() != before).all())
+                clock.set(START + step)
+                wait(lambda: service.sampled == clock.now())
+            return most_memory(os.getpid())
+
+
+def compare_memory(url, pots, orders, steps):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
+        without, linked = (pool.submit(memory, to, pots, orders, steps).result() for to in (None, url))
+    print(
+        f"{pots} made-up pots x {len(USUAL)} nodes, no encryption: at most {linked / 1e6:.0f} MB RSS, and "
+        f"{without / 1e6:.0f} MB without the link; {(linked - without) / (pots * len(USUAL)):.0f} bytes a tag"
+    )
+
+
+def compare_cpu(url, plant, orders, count):
+    plain = asyncio.run(bare(url, plant, orders, range(1, count + 1)))
+    with tempfile.TemporaryDirectory() as folder:
+        spent, lost = ours(url, plant, orders, range(count + 1, 2 * count + 1), Path(folder))
+    print(
+        f"{len(plant.assets)} made-up pots x {len(plant.readings())} nodes, {count} plant seconds each, no encryption"
+    )
+    print(f"CPU for a plant second: bare asyncua {plain / count:.3f} s, the service {spent / count:.3f} s")
+    print(f"ratio {spent / plain:.2f}; values missing from the history or wrong: {lost}")
+
+
+def ours(url, plant, orders, steps, folder):
+    path = linked_site(url, pots := len(plant.assets), folder)
     if plant.shapes:
         with_rules(path)
     site = Site.open(path)
@@ -154,6 +203,7 @@ def main():
     parser.add_argument("--pots", type=int, default=360)
     parser.add_argument("--seconds", type=int, default=45, help="of plant time, for each subscriber")
     parser.add_argument("--rules", action="store_true", help="integers and status words")
+    parser.add_argument("--memory", action="store_true", help="memory in place of CPU time")
     options = parser.parse_args()
     pots, count, port = options.pots, options.seconds, free_port()
     plant = Ramp(pots, options.rules)
@@ -162,16 +212,12 @@ def main():
     server.start()
     orders.recv()
     url = f"opc.tcp://{names.LOOPBACK}:{port}"
-    plain = asyncio.run(bare(url, plant, orders, range(1, count + 1)))
-    with tempfile.TemporaryDirectory() as folder:
-        spent, lost = ours(url, plant, orders, range(count + 1, 2 * count + 1), Path(folder))
+    if options.memory:
+        compare_memory(url, pots, orders, range(1, count + 1))
+    else:
+        compare_cpu(url, plant, orders, count)
     orders.send(None)
     server.join()
-    print(
-        f"{pots} made-up pots x {len(plant.readings())} nodes for {count} plant seconds each, no encryption"
-    )
-    print(f"CPU for a plant second: bare asyncua {plain / count:.3f} s, the service {spent / count:.3f} s")
-    print(f"ratio {spent / plain:.2f}; values missing from the history or wrong: {lost}")
 
 
 if __name__ == "__main__":

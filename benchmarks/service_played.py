@@ -1,6 +1,7 @@
 """The `smeltwise run` that `service_advisors.py` measures: it plays a site's traces, and prints its status.
 
-Tags arrive without a network, and the sampling thread burns the CPU that decoding them would cost.
+Tags arrive without a network. The sampling thread burns the CPU that decoding them would cost, and the service holds
+the memory that their subscription would.
 """
 
 import json
@@ -19,6 +20,7 @@ MIDNIGHT = 1_767_225_600
 START, AHEAD = MIDNIGHT - 120, HOUR
 SIMULATED = 12  # pots
 DECODING = 13e-6  # CPU seconds a value; see service_load.py
+SUBSCRIBED = 3000  # bytes a tag; see service_load.py --memory
 
 
 class Shifted(SystemClock):
@@ -27,6 +29,11 @@ class Shifted(SystemClock):
 
     def now(self):
         return time.time() + self.shift
+
+
+def most_memory(pid):
+    """The highest RSS that a process has had, in bytes."""
+    return 1024 * int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0])
 
 
 def serve(folder):
@@ -42,6 +49,7 @@ def serve(folder):
             super().__init__(site, Shifted())
             tags = site.config.groups["line"].tags
             self.which = np.array([(columns.index(t.column), (int(t.asset) - 1) % SIMULATED) for t in tags]).T
+            self.subscription = np.ones(SUBSCRIBED * len(tags), np.uint8)
             self._runtime.links.connections["plc"].snapshot = self.snapshot
             self._runtime.schedule.add("status", lambda: print(json.dumps(status(self)), flush=True), 1)
 

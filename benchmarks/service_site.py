@@ -4,6 +4,9 @@ Twelve pots of design B are repeated to fill the line, and their day to fill the
 The models are the demo's, and one trained for `voltage`.
 """
 
+import shutil
+import tempfile
+from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
 
@@ -15,7 +18,7 @@ import service_feed
 import smeltwise_twin
 from service_played import AHEAD, MIDNIGHT, SIMULATED, START
 from smeltwise import Site
-from smeltwise.host import DAY, HOUR, split_column
+from smeltwise.host import DAY, HOUR, load_config, split_column
 from smeltwise.learning.findings import Findings
 from smeltwise.learning.review import SCORED_DAYS
 from smeltwise.learning.training import train
@@ -31,6 +34,30 @@ ADVISORS = (
     "voltage",
 )  # reviewed in this order; the first takes most memory
 SEGMENTS = (15, 240, 3840)  # seconds in a segment of each tier, as the service merges them
+ANALYSED = 12  # pots
+
+
+def add_options(parser):
+    parser.add_argument("--pots", type=int, default=360)
+    parser.add_argument("--hours", type=int, default=24, help="of history at one sample a second")
+    parser.add_argument("--dir", type=Path, help="keeps the site for the next run")
+
+
+@contextmanager
+def copied_site(options):
+    """The folder of a site that a run may change, and its number of pots."""
+
+    def copy(source, target):
+        return (
+            Path(target).hardlink_to(source) if source.endswith(".parquet") else shutil.copy(source, target)
+        )
+
+    with tempfile.TemporaryDirectory(dir=options.dir and options.dir.absolute().parent) as scratch:
+        made, run = options.dir or Path(scratch) / "made", Path(scratch) / "run"
+        if not (made / "ahead.npz").exists():
+            make_site(made, options.pots, options.hours)
+        shutil.copytree(made, run, copy_function=copy)
+        yield run, len(load_config(run / "smeltwise.toml").groups["line"].assets)
 
 
 def traces(seconds):
@@ -60,6 +87,7 @@ def make_site(folder, pots, hours):
         # Reviewed today, and old enough that the next review also scores it.
         Findings(model=version, since=START - SCORED_DAYS * DAY, time=START).write(site.data_dir, name)
     record(site, pots, past, columns, values)
+    import_measurements(site, pots, past)
     site.close_days()
     np.savez(folder / "ahead.npz", columns=columns, values=values[..., -AHEAD // 3 :])
 
@@ -74,6 +102,26 @@ def import_days(site, pots):
                 daily.set_column(daily.column_names.index("asset"), "asset", pa.array(numbers.astype(str)))
             )
         writer.whole_days()
+
+
+def import_measurements(site, pots, past):
+    """Made up, so that the reviews have something to score: bath samples, an analyser and anode effects."""
+    chance = np.random.default_rng(0)
+
+    def rows(count, every):
+        times = np.arange(START - HOUR, START - past, -every)[::-1]
+        return {
+            "asset": np.repeat(np.arange(1, count + 1), len(times)).astype(str),
+            "time": np.tile(times, count),
+        }
+
+    samples, minutes = rows(pots, DAY), rows(min(pots, ANALYSED), 60)
+    effects = rows(pots // 2, 2 * DAY)
+    emitting = minutes["time"] % (2 * HOUR) < HOUR // 3
+    with site.history.writing("import") as writer:
+        writer.add(pa.table(samples | {"alumina_sample": chance.uniform(2, 3, len(samples["time"]))}))
+        writer.add(pa.table(minutes | {"cf4_measured": emitting * chance.uniform(50, 300, len(emitting))}), 1)
+        writer.add(pa.table(effects | {"anode_effect": np.ones(len(effects["time"]))}), 2)
 
 
 def record(site, pots, past, columns, values):
