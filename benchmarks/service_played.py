@@ -20,7 +20,7 @@ MIDNIGHT = 1_767_225_600
 START, AHEAD = MIDNIGHT - 120, HOUR
 SIMULATED = 12  # pots
 DECODING = 13e-6  # CPU seconds a value; see service_load.py
-SUBSCRIBED = 3000  # bytes a tag; see service_load.py --memory
+SUBSCRIBED = 2000  # bytes a tag; see service_load.py --memory
 
 
 class Shifted(SystemClock):
