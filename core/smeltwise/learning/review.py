@@ -8,6 +8,7 @@ from smeltwise.learning.scorecard import LEAST_CASES, live_score
 from smeltwise.learning.training import train
 from smeltwise.site import Site
 from smeltwise.storage.libraries import Misread
+from smeltwise.windows.chunks import small_chunks
 
 # All assumed: enough evidence that a healthy model is not doubted by chance.
 SCORED_DAYS, LEAST_DAYS, BEHIND = 14, 7, 0.1
@@ -41,7 +42,8 @@ def review(site: Site, name: str, now: int) -> Findings:
 def _behind(site: Site, setup: AdvisorSetup, start: int, end: int) -> str | None:
     """None where the evidence is too thin to say either way."""
     try:
-        score = live_score(site, setup, start, end)
+        with small_chunks():
+            score = live_score(site, setup, start, end)
     except Misread:  # the service reports it; the review must go on, as it may train a model that works
         return None
     if score is None or score.count < LEAST_CASES:

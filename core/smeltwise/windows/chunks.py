@@ -1,6 +1,8 @@
 """How much history to read at a time, so that memory stays bounded however long it is."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import pairwise
 
 import numpy as np
@@ -14,6 +16,18 @@ from smeltwise.windows.state import state_spans
 
 CHUNK_VALUES, KEPT_VALUES = 12_000_000, 36_000_000
 READ_TOGETHER = 12  # batches with peers, at most
+SMALL = 0.2  # of those values, for work that runs beside the service
+_share: ContextVar[float] = ContextVar("share", default=1.0)
+
+
+@contextmanager
+def small_chunks() -> Iterator[None]:
+    """Inside this block, windows take less memory and more time."""
+    outer = _share.set(SMALL)
+    try:
+        yield
+    finally:
+        _share.reset(outer)
 
 
 def look_back(history: History, group: Group, inputs: Sequence[Input]) -> dict[str, int]:
@@ -45,7 +59,8 @@ def chunk_size(
                 crowd = max(crowd, history.crowding(columns[0], start, end))
     # Each chunk reads `back` seconds again, so it should be long. But the row groups that are kept for the next
     # chunk hold `crowd` other assets, and must fit too.
-    room, kept, back = (values / max(per_second, 1e-9) for values in (CHUNK_VALUES, KEPT_VALUES, behind))
+    sizes = _share.get() * CHUNK_VALUES, _share.get() * KEPT_VALUES, behind
+    room, kept, back = (values / max(per_second, 1e-9) for values in sizes)
     length = max(DAY / 4, back, min(room, kept / (crowd + 1)) - back)
     period = end - start + 1
     length = -(-period // max(1, round(period / length)))
