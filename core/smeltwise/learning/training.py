@@ -29,19 +29,29 @@ class Training:
 
 
 def history_span(site: Site, setup: AdvisorSetup) -> tuple[int, int]:
-    """The period over which the history holds the advisor's inputs."""
+    """The period over which the history holds the advisor's inputs, and all the fast ones that it needs.
+
+    A plant often has years of daily reports and only weeks of fast samples.
+    """
     groups = [site.config.groups[name] for name in setup.groups]
     if not groups:
         raise SmeltwiseError(
             f"the config has no group of kind {setup.advisor.kind!r} for {setup.name} to work on"
         )
     assets = [asset for group in groups for asset in group.assets]
-    names, kind = {window.signal for window in setup.advisor.inputs}, groups[0].asset_kind
-    while more := {source for name in names for source in kind.sources(name, daily=True)} - names:
-        names |= more
-    columns = [c for group in groups for name in names for c in group.columns(site.config.signals[name])]
-    if span := site.history.span(assets, columns):
-        return span
+    inputs, signals, kind = setup.advisor.inputs, site.config.signals, groups[0].asset_kind
+
+    def span_of(names: set[str]) -> tuple[int, int] | None:
+        while more := {source for name in names for source in kind.sources(name, daily=True)} - names:
+            names |= more
+        return site.history.span(
+            assets, [c for g in groups for name in names for c in g.columns(signals[name])]
+        )
+
+    if whole := span_of({window.signal for window in inputs}):
+        fast = {w.signal for w in inputs if not w.optional and signals[w.signal].pace == "fast"}
+        firsts, ends = zip(whole, *(span_of({name}) or whole for name in fast), strict=True)
+        return (max(firsts), min(ends)) if max(firsts) < min(ends) else whole
     needed = ", ".join(dict.fromkeys(window.signal for window in setup.advisor.inputs if not window.optional))
     raise SmeltwiseError(
         f"the history has no {needed} for the assets in the config; load it with `smeltwise import`"

@@ -159,7 +159,9 @@ class StoredDataset(Dataset):
                 self._history, self._group_of, self.assets, about, agg, grid, first, last
             )
         values = self._series[key].of(asset)
-        return to_datetime64(grid.point(np.arange(first, last + 1))), values if about.per else values[0]
+        return grid.point(np.arange(first, last + 1)).view("datetime64[s]"), values if about.per else values[
+            0
+        ]
 
     def labels(self, label: Label) -> tuple[Rows, np.ndarray]:
         signal, ahead = self._history.require(label.signal), seconds(label.ahead)

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from smeltwise import SmeltwiseError
+from smeltwise.learning.training import history_span
 from smeltwise.storage.packing import pack, unpack
 from support.commands import smeltwise
 from support.sites import DAY, LINE, T0, make_site, store
@@ -164,3 +165,11 @@ def test_models_are_stored_without_pickle_and_hold_only_declared_types():
     np.testing.assert_array_equal(back["trees"][1].predict(x), forest.predict(x))
     with pytest.raises(SmeltwiseError, match="model_types"):
         unpack(pack(state, []), [])
+
+
+def test_the_period_is_that_of_the_fast_samples_and_not_of_years_of_daily_reports(tmp_path):
+    site = make_site(tmp_path, f"{LINE}[advisors.anode_effect]\n[advisors.voltage]")
+    store(site, "101", T0 + DAY * np.arange(400), whole_days=True, mean_voltage=4.1, line_current=400)
+    store(site, "101", T0 + 390 * DAY + 60 * np.arange(1440), cell_voltage=4.1, line_current=400)
+    spans = {name: history_span(site, setup) for name, setup in site.config.advisors.items()}
+    assert spans == {"anode_effect": (T0 + 390 * DAY, T0 + 391 * DAY - 59), "voltage": (T0, T0 + 400 * DAY)}

@@ -111,10 +111,11 @@ def _numbered(signal: Signal, column: str, piece: Piece, first: int, zone: ZoneI
     life: np.ndarray | int = max_age(signal)
     if piece.whole_days or signal.pace == "daily":
         days = Grid(DAY, zone)
-        whole, end = days.floor(time) == time, days.after(time)
+        day = days.index(time)
+        whole, end = days.point(day) == time, days.point(day + 1)
         lag = lag + np.where(whole, end - time, 0)
         if signal.pace == "daily":
             # A day's figure lapses just before the next is due, so that a missing day shows as a gap.
-            life = life + np.where(whole, days.after(end) - end - DAY - 1, 0)
+            life = life + np.where(whole, days.point(day + 2) - end - DAY - 1, 0)
     values = np.arange(first, first + len(piece.time))[None, rows]
     return Track.of(keys(piece.asset[rows], time + lag), values, lag, life)
