@@ -76,7 +76,10 @@ class Replay:
             asset, moment = np.divmod(places, len(moments))
             first = (moment * len(data.assets) + asset) * len(owners)
             for name in names:
-                cells.put(first + owners.index(name), said[name])
+                value = said[name]
+                if isinstance(self.columns.get(name), Alarm):
+                    value = Value(value.value, reason=value.reason)
+                cells.put(first + owners.index(name), value)
 
         commands = [name for name, output in self.columns.items() if isinstance(output, Command)]
         asked = np.zeros(len(rows), bool)
@@ -133,7 +136,7 @@ class _Cells:
         self._texts: dict[str, int] = {"": 0}  # each one's code
 
     def put(self, first: np.ndarray, said: Value) -> None:
-        """`first` is the cell of each row's first index."""
+        """It replaces what the cells held. `first` is the cell of each row's first index."""
         cells = first[:, None] + np.arange(said.value.size // max(len(first), 1))
         given = {name: getattr(said, name) for name in NUMBERS}
         if said.reason is not None:
@@ -143,15 +146,12 @@ class _Cells:
             codes[told] = list(map(self._code, texts[told].tolist()))
         if said.gain is not None:
             given["gain_unit"] = self._code(said.gain_unit) * ~np.isnan(said.gain)
-        for name, part in given.items():
-            if part is not None:
-                if name not in self._fields:
-                    self._fields[name] = (
-                        np.zeros(self._count, np.int32)
-                        if name in TEXTS
-                        else np.full(self._count, np.nan, np.float32)
-                    )
-                self._fields[name][cells] = part.reshape(len(first), -1)
+        for name in _FIELDS:
+            part, nothing = given.get(name), np.int32(0) if name in TEXTS else np.float32(np.nan)
+            if part is not None and name not in self._fields:
+                self._fields[name] = np.full(self._count, nothing)
+            if name in self._fields:
+                self._fields[name][cells] = nothing if part is None else part.reshape(len(first), -1)
 
     def table(self) -> pa.Table:
         """A row for each cell. Where nothing was said, `value` is NaN."""

@@ -110,7 +110,7 @@ def test_a_torn_file_is_a_gap_that_importing_again_mends(tmp_path):
 def test_a_later_format_is_refused_and_not_misread(tmp_path):
     store(site := make_site(tmp_path), "101", [T0], cell_voltage=4.0)
     [index] = site.data_dir.rglob("index.json")
-    index.write_text(json.dumps({"format": 99}))
+    index.write_text(json.dumps({"format": 99, "parts": [{"spans": [], "rows": 1}]}))
     with pytest.raises(SmeltwiseError, match="later version"):
         values(make_site(tmp_path))
 

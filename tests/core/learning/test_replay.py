@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -125,3 +126,30 @@ def test_skipping_quiet_runs_changes_no_alarm(conditions, cut):
     expected = [~np.isnan(each.step(time, row)) for time, row in zip(times, conditions, strict=True)]
     parts = [many.changes(times[part], conditions[part]) for part in (slice(cut), slice(cut, None))]
     np.testing.assert_array_equal(np.concatenate(parts), expected)
+
+
+ASKING = """
+class Asking(Advisor):
+    name = "asking"
+    every = "1min"
+    inputs = (Input("cell_voltage", "1min", "1min", peers="commands"),)
+    outputs = (Command("feed_boost"), Alarm("high", "low", "Look at the pot"))
+
+    def advise(self, batch):
+        one = np.ones(batch.rows)
+        full = Value(3 * one, 2 * one, 4 * one, "lean", one, "effects")
+        return {"feed_boost": full if batch.peers is None else 0 * one, "high": full}
+"""
+
+
+def test_an_alarm_has_only_its_reason_and_a_command_that_is_held_back_has_none(tmp_path):
+    site = make_site(tmp_path, LINE + "[advisors.asking]", asking=ASKING)
+    store(site, "101", T0 + np.arange(0, 300, 10), cell_voltage=4.0)
+    whole = replay.Replay.of(site, "asking", T0 + 60, T0 + 120)
+    whole = replace(whole, columns={output.name: output for output in whole.advisor.outputs})
+    [rows] = whole.rows(map(whole.cells, whole.blocks()))
+    said = rows.drop_columns(["time", "asset"]).to_pylist()
+    assert [{key: part for key, part in row.items() if part is not None} for row in said] == [
+        {"name": "feed_boost", "value": 0},
+        {"name": "high", "value": 1, "reason": "lean"},
+    ]

@@ -1,6 +1,7 @@
 """The service's long work on the history: its order at the start, and what a stop leaves of it."""
 
 import threading
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import numpy as np
@@ -114,3 +115,30 @@ def test_the_first_run_is_for_the_moment_at_which_the_history_has_been_read(site
         runner.stop()
     assert [(run.time - T0, run.values["hourly"].value[0]) for run in runs] == [(60, 4), (75, 4)]
     assert runner.status.missed == 0
+
+
+def test_imports_that_come_faster_than_the_history_is_read_do_not_silence_an_advisor(site):
+    def slow_turn(rank):
+        recorder.time, recorder.generation = recorder.time + 30, recorder.generation + 1
+        return nullcontext()
+
+    group, runs = site.config.groups["line1"], []
+    recorder = Recorder(site.history, group, GroupTags(group, (), site.config.signals), {})
+    turns, recorder.time = SimpleNamespace(taking=slow_turn), T0
+    runner = Runner(site, site.config.advisors["hourly"], {"line1": recorder}, runs.append, turns=turns)
+    try:
+        for _ in range(3):
+            runner.tick(recorder.time)
+    finally:
+        runner.stop()
+    assert [run.time - T0 for run in runs] == [30, 60] and runner.status.missed == 1
+
+
+def test_an_imported_state_does_not_wait_for_an_advisor_that_reads(tmp_path):
+    chores, turns = maintenance(site := make_site(tmp_path)), Turns()
+    chores.catch_up(T0)
+    store(site, "101", [T0], operating_state=2)
+    with turns.taking(DAY):
+        (thread := threading.Thread(target=turns.taking()(chores.catch_up), args=(T0 + 5,))).start()
+        thread.join(20)
+        assert not thread.is_alive()

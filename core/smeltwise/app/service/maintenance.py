@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 
 from smeltwise.app.service.latest import Latest
 from smeltwise.app.service.recorder import Recorder
-from smeltwise.base.checkpoints import checkpoint
 from smeltwise.base.times import DAY, Grid
 from smeltwise.site import Site
 from smeltwise.storage.history.segments import Segment
@@ -47,20 +46,24 @@ class Maintenance:
         derive = day != self.day or imports != self._imports or time.monotonic() >= self._retry_at
         if not derive and (reports == self._reports or time.monotonic() < self._reloaded + REPORT_PAUSE):
             return
-        try:
-            if derive:
-                self._close_days(day)
-            else:
-                self.flush()
-        finally:
-            checkpoint()  # at a stop, the figures may not be in
-            # Also when the disk is full: the advisors go on with what there is.
+
+        def take_in() -> None:
             refill = self._imported_fast_samples()
             for recorder in self._recorders.values():
                 recorder.reload(now)
                 recorder.generation += refill
             self.day, self._imports, self._reports, self._reloaded = day, imports, reports, time.monotonic()
             self._on_change()
+
+        try:
+            if derive:
+                self._close_days(day)
+            else:
+                self.flush()
+        except Exception:  # such as a full disk, but not a stop: the advisors go on with what there is
+            take_in()
+            raise
+        take_in()
 
     def _close_days(self, day: int) -> None:
         try:

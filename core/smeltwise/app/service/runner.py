@@ -99,9 +99,10 @@ class Runner:
                     log.info("advisor is back", advisor=self.setup.name)
 
     def _outdated_by_reading(self, moment: int) -> bool:
-        """Read the history that the windows need, unless that is done. True if a later moment came meanwhile.
+        """Read the history that the windows need, unless that is done. The shortest period reads first.
 
-        The advisor with the shortest period reads first.
+        True if a later moment came during the first reading. After that a moment is always run, as imports that
+        follow each other closely must not silence the advisor.
         """
         if (generations := [recorder.generation for recorder in self._recorders]) == self._generations:
             return False
@@ -109,8 +110,8 @@ class Runner:
             for samples in self._samples:
                 count = len(samples.assets)
                 Windows(samples, self.setup.advisor.inputs, np.arange(count), np.full(count, moment))
-        self._generations = generations
-        return all(self._grid.floor(recorder.time) > moment for recorder in self._recorders)
+        first, self._generations = not self._generations, generations
+        return first and all(self._grid.floor(recorder.time) > moment for recorder in self._recorders)
 
     def _run(self, moment: int, fault: str) -> None:
         started, status = time.monotonic(), self.status

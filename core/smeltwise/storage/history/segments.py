@@ -61,11 +61,14 @@ class Segment:
 
     def _as_part(self, entry: dict[str, Any]) -> Any:
         """Each as soon as it is read: as lists, those of a year would take a gigabyte."""
-        return (
-            Part.from_index(self.path, entry, self.sequence)
-            if isinstance(entry.get("spans"), list)
-            else entry
-        )
+        with suppress(ValueError, LookupError, TypeError):  # it is no part, or one of a later format
+            return Part.from_index(self.path, entry, self.sequence)
+        return entry
+
+    def _parts(self, entries: Sequence[Any]) -> list[Part]:
+        if not all(isinstance(entry, Part) for entry in entries):
+            raise ValueError("a part's entry is not whole")
+        return list(entries)
 
     @cached_property
     def index(self) -> dict[str, Any]:
@@ -75,7 +78,7 @@ class Segment:
                     f"{self.path} was written by a later version of Smeltwise; upgrade to read it"
                 )
             if index["format"] == FORMAT:
-                index |= summary(index["parts"])
+                index |= summary(self._parts(index["parts"]))
             return {
                 **index,
                 **{name: shared(frozenset(index[name])) for name in ("columns", "assets", "days")},
@@ -96,7 +99,7 @@ class Segment:
         if "parts" in self.index:
             return list(self.index["parts"])
         with self._reading(PARTS) as entries:
-            return list(entries)
+            return self._parts(entries)
 
     @cached_property
     def _spans(self) -> np.ndarray:
