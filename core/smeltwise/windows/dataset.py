@@ -31,6 +31,16 @@ def _joined_at(parts: Sequence[Batch], moments: np.ndarray) -> Batch:
     return joined([part.select(rows) for part in parts if (rows := np.isin(part.time, moments)).any()])
 
 
+def _every(assets: Sequence[str], moments: np.ndarray) -> Rows:
+    return Rows(np.repeat(assets, len(moments)), np.tile(moments, len(assets)))
+
+
+def _picked(batch: Batch, wanted: np.ndarray) -> Batch:
+    """The rows whose ascending `index` is among `wanted`, with their places in that as their index."""
+    found = np.flatnonzero(np.isin(wanted, batch.index))
+    return replace(batch.select(np.searchsorted(batch.index, wanted[found])), index=found)
+
+
 class StoredDataset(Dataset):
     def __init__(
         self,
@@ -78,8 +88,9 @@ class StoredDataset(Dataset):
         return self.between(end=cut), self.between(start=cut)
 
     def schedule(self, every: str | None = None) -> Rows:
-        moments = Grid(seconds(every or self._every), self.zone).between(self._start, self._end)
-        return Rows(np.repeat(self.assets, len(moments)), np.tile(moments, len(self.assets)))
+        return _every(
+            self.assets, Grid(seconds(every or self._every), self.zone).between(self._start, self._end)
+        )
 
     def batches(self, rows: Rows | None = None, inputs: Sequence[Input] | None = None) -> Iterator[Batch]:
         rows = self.schedule() if rows is None else rows
@@ -93,16 +104,20 @@ class StoredDataset(Dataset):
         """Each batch has all rows of some moments. Of the rest of the group, it reads what peers show or need."""
         needed = [window for window in inputs if window.peers or not window.optional]
         with progress("Reading windows", len(rows)) as advance:
-            for group, mine, _ in self._by_group(rows):
+            for group, mine, number in self._by_group(rows):
                 mine = mine[np.argsort(rows.time[mine], kind="stable")]
                 for cuts in moment_cuts(self._history, group, inputs, rows.time[mine]):
                     places = np.sort(mine[cuts[0].start : cuts[-1].stop])
-                    own = [replace(part, peers=None) for part in self._uncut(rows[places], inputs)]
-                    moments = np.unique(np.concatenate([rows.time[:0], *(part.time for part in own)]))
-                    line = Rows(np.repeat(group.assets, len(moments)), np.tile(moments, len(group.assets)))
+                    moments, moment = np.unique(rows.time[places], return_inverse=True)
+                    line = _every(group.assets, moments)
                     peers = [part.peers for part in self._uncut(line, needed) if part.peers]
+                    if all(window.peers for window in inputs):
+                        own = [_picked(part, number[places] * len(moments) + moment) for part in peers]
+                    else:
+                        own = [replace(part, peers=None) for part in self._uncut(rows[places], inputs)]
+                    fit = np.concatenate([moments[:0], *(np.unique(part.time) for part in own)])
                     for cut in cuts:
-                        times = np.intersect1d(rows.time[mine[cut]], moments)
+                        times = np.intersect1d(rows.time[mine[cut]], fit)
                         if len(times):
                             batch = _joined_at(own, times)
                             yield replace(batch, index=places[batch.index], peers=_joined_at(peers, times))
