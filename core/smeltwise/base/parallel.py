@@ -58,8 +58,13 @@ def cluster(address: str | None) -> Iterator[None]:
             _client.reset(token)
 
 
-def parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`map`, in order, with only a few items in memory at a time. Workers need no access to the site's files."""
+def parallel(
+    function: Callable[[Item], Result], items: Iterable[Item], long: bool = False
+) -> Iterator[Result]:
+    """`map`, in order, with only a few items in memory at a time. Workers need no access to the site's files.
+
+    They start once the work has proved long, or at once if it is known to be `long`.
+    """
     import cloudpickle
     import joblib
 
@@ -68,7 +73,7 @@ def parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> Itera
         return
     items = iter(items)
     client = _client.get()
-    if client is None:
+    if client is None and not (long and joblib.cpu_count() > 1):
         started = perf_counter()
         for item in items:
             yield function(item)
@@ -95,9 +100,9 @@ def parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> Itera
         )
 
 
-def parallel_here(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def parallel_here(function: Callable[[Item], Result], items: Iterable[Item], long: bool) -> Iterator[Result]:
     """`parallel` for work that reads this machine's files. With a cluster, only the `parallel` inside it goes there."""
-    return parallel(partial(_alone, function), items) if _client.get() is None else map(function, items)
+    return parallel(partial(_alone, function), items, long) if _client.get() is None else map(function, items)
 
 
 def _alone(function: Callable[[Item], Result], item: Item) -> Result:

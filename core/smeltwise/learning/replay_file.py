@@ -31,6 +31,7 @@ SCHEMA = pa.schema(
     + [(name, pa.float32()) for name in ("value", "low", "high")]
     + [("reason", pa.string()), ("gain", pa.float32()), ("gain_unit", pa.string())]
 )
+MANY_ROWS = 1_000_000  # beyond the first block; workers then start at once, and this process stays small
 PIECE = 500_000  # rows that are turned into text at a time
 
 
@@ -47,7 +48,8 @@ def replay_to_file(site: Site, name: str, start: int, end: int, out: Path, versi
         files = {block: folder / f"{basis}-{block.start}-{block.stop}.block" for block in replay.blocks()}
         _remove(set(folder.glob("*.block")) - set(files.values()))
         missing = [(block, file) for block, file in files.items() if not file.exists()]
-        work = parallel_here(partial(_keep, replay), missing)
+        later = sum(len(block) for block, _ in missing[1:]) * len(replay.data.assets)
+        work = parallel_here(partial(_keep, replay), missing, long=later > MANY_ROWS)
         list(
             track(work, "Replaying", len(missing)) if len(missing) > 1 else work
         )  # one shows its own progress
