@@ -178,6 +178,10 @@ def _wind_up(site, client, outcome, calm):
     outcome.judged = True
     if not site.plant.measured(site.site.history.read(FREE, "cell_voltage")["value"].max()) > calm:
         outcome.breaches.append(("no recovery", "the last samples are not in the history"))
-    for word in (PASSWORD, DATABASE_PASSWORD, *site.tokens.values(), "Traceback"):
+    for word in (PASSWORD, DATABASE_PASSWORD, *site.tokens.values()):
         if word in exported + log:
             outcome.breaches.append(("error", f"the log or the export holds {word}"))
+    if (place := (exported + log).find("Traceback")) >= 0:
+        outcome.breaches.append(
+            ("error", f"a traceback:\n{(exported + log)[max(0, place - 500) : place + 4000]}")
+        )
