@@ -136,4 +136,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except (BrokenPipeError, EOFError, pickle.UnpicklingError):
+        os._exit(1)  # the service was killed in the middle of a request, and the log need not hear of it
